@@ -1,0 +1,1 @@
+"""Offline recognizer for speech that follows a grammar."""

@@ -1,0 +1,77 @@
+"""Options that several commands share, and the recognizer that they describe."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from recognizer import Recognizer
+
+Grammar = Annotated[Path | None, typer.Option("--grammar", help="JSGF, SRGS, or a .txt file of phrases.")]
+Lm = Annotated[Path | None, typer.Option("--lm", help="An ARPA n-gram model.")]
+Graph = Annotated[Path | None, typer.Option("--graph", help="A graph saved by `compile`.")]
+Lexicons = Annotated[list[Path] | None, typer.Option("--lexicon", help="More pronunciations. Repeatable.")]
+Slots = Annotated[
+    list[str] | None,
+    typer.Option("--slot", metavar="RULE=FILE", help="Values for a rule or class. Repeatable."),
+]
+Rules = Annotated[list[str] | None, typer.Option("--rule", help="Activate only this rule. Repeatable.")]
+Model = Annotated[str, typer.Option("--model", help="compact, accurate, or a model file.")]
+SettingsFile = Annotated[Path | None, typer.Option("--settings", help="Settings saved by `tune`.")]
+Nbest = Annotated[int | None, typer.Option("--nbest", min=1, max=1000, help="Word strings to list.")]
+Beam = Annotated[float | None, typer.Option("--beam", min=0, help="Score beam. Default: the model's.")]
+MaxActive = Annotated[int | None, typer.Option("--max-active", min=1, help="Count beam, in arcs.")]
+Threshold = Annotated[
+    float | None, typer.Option("--threshold", min=0, max=1, help="Rejection threshold: higher rejects more.")
+]
+NoReject = Annotated[bool, typer.Option("--no-reject", help="Always give the best complete path.")]
+Jobs = Annotated[int, typer.Option("--jobs", min=1, help="Processes to use.")]
+
+
+def slot_files(slots: list[str] | None) -> dict[str, Path]:
+    files = {}
+    for slot in slots or []:
+        rule, _, file = slot.partition("=")
+        if not rule or not file:
+            raise typer.BadParameter(f"expected RULE=FILE, got {slot!r}", param_hint="--slot")
+        if rule in files:
+            raise typer.BadParameter(f"{rule} is given twice", param_hint="--slot")
+        files[rule] = Path(file)
+    return files
+
+
+def note(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def open_recognizer(
+    grammar: Path | None,
+    lm: Path | None,
+    graph: Path | None,
+    lexicons: list[Path] | None,
+    slots: list[str] | None,
+    rules: list[str] | None,
+    model: str,
+    settings_file: Path | None = None,
+    no_reject: bool = False,
+    **settings: Any,
+) -> "Recognizer":
+    """`settings` are fields of `Settings`; those that are None keep the model's or the file's value."""
+    if sum(language is not None for language in (grammar, lm, graph)) != 1:
+        raise typer.BadParameter("give exactly one of --grammar, --lm and --graph")
+    values = slot_files(slots)
+
+    from recognizer import Recognizer
+    from recognizer.model import read_settings
+
+    chosen = read_settings(settings_file) if settings_file else {}
+    chosen |= {name: value for name, value in settings.items() if value is not None}
+    if no_reject:
+        chosen["reject"] = False
+    recognizer = Recognizer(
+        grammar, lm=lm, graph=graph, model=model, lexicons=lexicons or (), slots=values, rules=rules, **chosen
+    )
+    for message in recognizer.notices:
+        note(f"note: {message}")
+    return recognizer

@@ -1,0 +1,1 @@
+"""How each bundled file is built. Run each as ``python -m recipes.NAME``."""

@@ -1,0 +1,159 @@
+"""Series and cost matrices from .npy files and from tables of text."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from recognizer.dtw.costs import as_numbers
+from recognizer.errors import InputError
+from recognizer.files import MEGABYTE, PathLike, read_bytes, read_text
+
+SUFFIXES = (".npy", ".csv", ".tsv", ".txt", ".dat")
+MAX_TEXT_BYTES = 128 * MEGABYTE
+
+_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_CLOCK_NAME = re.compile(r"(t|time(stamp)?|seconds?|secs?|ms|date|index|frame|sample|id|#|)([ _]*[(\[_].*)?")
+
+_Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values` has shape ``(frames, dimensions)``. `ignored` names the columns of times or text left out."""
+
+    values: np.ndarray
+    ignored: tuple[str, ...] = ()
+
+
+def read_series(path: PathLike, columns: Sequence[str] = ()) -> np.ndarray:
+    """A frame from each row of the file; a file of one row is a series of single numbers.
+
+    `columns` are names from the header or positions from 1. By default all columns of numbers are used,
+    except a rising one with a name such as ``time`` or ``index``.
+    """
+    values = read_table(path, columns).values
+    return values.T if len(values) == 1 and not columns and not _is_npy(path) else values
+
+
+def read_table(path: PathLike, columns: Sequence[str] = ()) -> Table:
+    if _is_npy(path):
+        values = _read_npy(path)
+        return Table(
+            values[:, [_position(name, [], values.shape[1], path) for name in columns] or slice(None)]
+        )
+    header, rows, delimiter = _read_rows(path)
+    width = max(len(header), *(len(cells) for _, cells in rows))
+    names = header + [""] * (width - len(header))
+    for _, cells in rows:
+        cells.extend([""] * (width - len(cells)))
+    if columns:
+        chosen = [_position(name, header, width, path) for name in columns]
+    else:
+        chosen = [c for c in range(width) if any(_NUMBER.fullmatch(cells[c]) for _, cells in rows)]
+    numbers = {c: _numbers(rows, c, delimiter, path) for c in chosen}
+    if columns:
+        return Table(np.stack([numbers[c] for c in chosen], axis=1))
+    clocks = [c for c in chosen if header and _is_clock(names[c], numbers[c])]
+    used = [c for c in chosen if c not in clocks] or chosen
+    ignored = [c for c in range(width) if c not in used and any(cells[c] for _, cells in rows)]
+    return Table(np.stack([numbers[c] for c in used], axis=1), tuple(names[c] or str(c + 1) for c in ignored))
+
+
+def _is_npy(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".npy"
+
+
+def _read_npy(path: PathLike) -> np.ndarray:
+    content = io.BytesIO(read_bytes(path))
+    try:
+        array = np.lib.format.read_array(content, allow_pickle=False)
+    except (ValueError, EOFError, MemoryError) as error:
+        raise InputError("not a .npy file of numbers, or a damaged one", path) from error
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise InputError(f"the array is empty or has more than two axes: its shape is {array.shape}", path)
+    return as_numbers(array, str(path)).reshape(len(array), -1)
+
+
+def _read_rows(path: PathLike) -> tuple[list[str], list[_Row], str]:
+    """The header, if there is one, the numbered rows below it, and their delimiter. Titles are skipped."""
+    text = read_text(path, MAX_TEXT_BYTES).replace("\N{MINUS SIGN}", "-")
+    lines = [
+        (number, line)
+        for number, line in enumerate(text.split("\n"), 1)
+        if line.strip() and not re.match(r"\s*#(?![,;\t])", line)
+    ]
+    last = next((line for _, line in reversed(lines) if re.search(r"\d", line)), "")
+    unquoted = re.sub(r'"[^"]*"', "", last)
+    delimiter = next((mark for mark in "\t;|," if mark in unquoted), " ")
+    try:
+        rows = [(number, _cells(line, delimiter)) for number, line in lines]
+    except csv.Error as error:
+        raise InputError(f"not a table: {error}", path) from error
+    rows = [row for row in rows if any(row[1])]
+    if not any(_NUMBER.fullmatch(cell) for _, cells in rows for cell in cells):
+        raise InputError("the series is empty: the file has no numbers", path)
+    first = _first_data_row(rows)
+    header = rows[first - 1][1] if first else []
+    width = max(len(cells) for _, cells in rows[first:])
+    if delimiter == "," and len(header) == 1 and width == 2 and not re.search(r"\d\.\d", text):
+        cause = "one column name above two columns; with decimal commas, end each line with a semicolon"
+        raise InputError(cause, path, rows[first - 1][0])
+    if len(header) < width or (delimiter == " " and len(header) > width):
+        header = [" ".join(header)] if width == 1 else []
+    return header, rows[first:], delimiter
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if '"' in line:
+        line = line.strip() if delimiter == " " else line
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    return line.split() if delimiter == " " else [cell.strip() for cell in line.split(delimiter)]
+
+
+def _first_data_row(rows: list[_Row]) -> int:
+    """Data begins at the first row that has a number, and no words, in the table's columns of numbers."""
+    tail = [cells for _, cells in rows[len(rows) // 2 :][-50:]]
+    numeric = {c for cells in tail for c, cell in enumerate(cells) if _NUMBER.fullmatch(cell)}
+    for index, (_, cells) in enumerate(rows):
+        found = [cell for c, cell in enumerate(cells) if c in numeric and cell]
+        titled = len(cells) > max(map(len, tail)) and not all(map(_NUMBER.fullmatch, cells))
+        numbered = len(cells) > 1 and cells == ["", *map(str, range(len(cells) - 1))]  # as pandas writes it
+        complete = all(map(_NUMBER.fullmatch, found)) or sum(map(bool, cells)) == sum(map(bool, tail[-1]))
+        if any(map(_NUMBER.fullmatch, found)) and complete and not titled and not numbered:
+            return index
+    return next(index for index, (_, cells) in enumerate(rows) if any(map(_NUMBER.fullmatch, cells)))
+
+
+def _numbers(rows: list[_Row], column: int, delimiter: str, path: PathLike) -> np.ndarray:
+    for line, cells in rows:
+        cell = cells[column]
+        if not _NUMBER.fullmatch(cell) or cell.lower().endswith("nan"):
+            found = repr(cell[:40]) if cell else "nothing"
+            raise InputError(f"column {column + 1} holds {found} where a number is needed", path, line)
+    with_commas = [(line, cells[column]) for line, cells in rows if "," in cells[column]]
+    if with_commas and delimiter != ";" and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in with_commas):
+        line, cell = with_commas[0]
+        raise InputError(
+            f"the comma in {cell} could mark decimals or thousands; write it without", path, line
+        )
+    return np.array([float(cells[column].replace(",", ".")) for _, cells in rows])
+
+
+def _is_clock(name: str, values: np.ndarray) -> bool:
+    return bool(_CLOCK_NAME.fullmatch(name.casefold())) and bool((np.diff(values) > 0).all())
+
+
+def _position(name: str, header: list[str], width: int, path: PathLike) -> int:
+    folded = [title.casefold() for title in header]
+    if str(name).strip().casefold() in folded:
+        return folded.index(str(name).strip().casefold())
+    if str(name).isdecimal() and 1 <= int(name) <= width:
+        return int(name) - 1
+    known = f"{', '.join(header)}, or " if header else ""
+    raise InputError(f"no column {name!r}; choose from {known}1 to {width}", path)

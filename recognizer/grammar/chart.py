@@ -1,0 +1,93 @@
+"""An Earley parser over the rules' networks, which keeps the likeliest derivation."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from recognizer.acceptor import GARBAGE
+from recognizer.errors import InputError
+from recognizer.grammar import limits
+from recognizer.grammar.network import Event, Networks, State
+
+WORD = "word"
+ENTER = "enter"
+LEAVE = "leave"
+
+# A derivation as a linked list from its end: (earlier, event), or (earlier, rule, the rule's own trail).
+Trail = tuple[Any, ...] | None
+Call = tuple[str, int]  # a rule and the word at which it was entered
+Item = tuple[State, Call, float, Trail]
+
+# GARBAGE takes a typed word only where no rule can.
+_SKIPPED_WORD_COST = 1000.0
+
+
+def derivations(
+    networks: Networks, active: Collection[str], words: Sequence[str], keep: int = 1
+) -> list[tuple[str, list[Event]]]:
+    """Ways to derive `words`, likeliest first: up to `keep` for each active rule."""
+    callers: dict[Call, list[Item]] = {(name, 0): [] for name in active}
+    agenda: list[Item] = [(networks[name][0], (name, 0), 0.0, None) for name in active]
+    steps = 0
+    for position in range(len(words) + 1):
+        typed = words[position] if position < len(words) else None
+        word = typed if typed is None or typed == GARBAGE else typed.casefold()
+        seen: dict[tuple[State, Call], list[float]] = {}
+        finished: dict[Call, list[tuple[float, Trail]]] = {}
+        scanned: list[Item] = []
+        for state, call, cost, trail in agenda:  # grows as it is read
+            best = seen.setdefault((state, call), [])
+            if len(best) == keep:
+                if cost >= max(best):
+                    continue
+                best.remove(max(best))
+            best.append(cost)
+            if steps + len(agenda) > limits.PARSE_STEPS:
+                raise InputError(f"rule <{call[0]}> is too ambiguous to parse {len(words)} words")
+            if state.then is None:
+                finished.setdefault(call, []).append((cost, trail))
+                for target, caller, paid, earlier in callers[call]:
+                    agenda.append((target, caller, paid + cost, (earlier, call[0], trail)))
+                continue
+            spoken, calls, empties = state.arcs or state.expand()
+            if spoken and word is not None:
+                for spelling, target, extra in spoken.get(word, ()):
+                    scanned.append((target, call, cost + extra, (trail, (WORD, spelling))))
+                if GARBAGE in spoken and word != GARBAGE:
+                    _, target, extra = spoken[GARBAGE][0]
+                    scanned.append((target, call, cost + extra + _SKIPPED_WORD_COST, (trail, (WORD, typed))))
+            if state.absorbs and word is not None:
+                scanned.append((state, call, cost + _SKIPPED_WORD_COST, (trail, (WORD, typed))))
+            for event, target, extra in empties:
+                agenda.append((target, call, cost + extra, (trail, event) if event else trail))
+            for name, target, extra in calls:
+                callee = (name, position)
+                if callee not in callers:
+                    callers[callee] = []
+                    agenda.append((networks[name][0], callee, 0.0, None))
+                callers[callee].append((target, call, cost + extra, trail))
+                for inner_cost, inner in finished.get(callee, ()):  # it matched nothing, earlier on
+                    agenda.append((target, call, cost + extra + inner_cost, (trail, name, inner)))
+        if word is not None and not scanned:
+            return []
+        steps += len(agenda)
+        agenda = scanned
+    found = [(round(cost, 13), name, trail) for name in active for cost, trail in finished.get((name, 0), ())]
+    found.sort(key=lambda derivation: derivation[0])
+    return [(name, _events((None, name, trail))) for _, name, trail in found[: keep * len(active)]]
+
+
+def _events(trail: Trail) -> list[Event]:
+    events: list[Event] = []
+    outer: list[tuple[Trail, str]] = []
+    while trail or outer:
+        if not trail:
+            trail, name = outer.pop()
+            events.append((ENTER, name))
+        elif len(trail) == 2:
+            trail, event = trail
+            events.append(event)
+        else:
+            earlier, name, trail = trail
+            events.append((LEAVE, name))
+            outer.append((earlier, name))
+    return events[::-1]

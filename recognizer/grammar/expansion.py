@@ -1,0 +1,119 @@
+"""From rules to G, by writing out each call of a rule."""
+
+import math
+from collections.abc import Collection, Mapping
+
+from recognizer.acceptor import EPSILON, GARBAGE, Acceptor, AcceptorBuilder
+from recognizer.errors import InputError
+from recognizer.grammar import limits
+from recognizer.grammar.network import Networks, State
+from recognizer.grammar.recursion import call_groups
+from recognizer.grammar.tree import Node, Reference, Repeat, Rule, Tagged, children
+
+# One written-out copy of a group of rules: the rule it was entered by, and the state of G it returns to.
+Copy = tuple[str, int]
+
+
+def build_acceptor(
+    rules: Mapping[str, Rule], active: Collection[str], replaceable: Collection[str]
+) -> Acceptor:
+    groups = call_groups(rules, active, replaceable)
+    _check_size(rules, groups, active, replaceable)
+    return _Expansion(rules, groups, replaceable).run(active)
+
+
+def _check_size(
+    rules: Mapping[str, Rule], groups: list[list[str]], active: Collection[str], replaceable: Collection[str]
+) -> None:
+    sizes = dict.fromkeys(replaceable, 1)
+
+    def size(node: Node) -> int:
+        if isinstance(node, str):
+            return 1
+        if isinstance(node, Reference):
+            return 1 + sizes.get(node.rule, 1)
+        inner = sum(map(size, children(node)))
+        if isinstance(node, Repeat):
+            return (inner + 2) * (max(node.least, 1) if node.most is None else node.most) + 1
+        return inner + 2 if isinstance(node, Tagged) else max(inner, 1)
+
+    def refuse(name: str) -> InputError:
+        cause = (
+            f"rule <{name}> takes the grammar past the limit of {limits.ARCS:,} arcs; "
+            "use fewer repeats, or give long lists as slot values"
+        )
+        return InputError(cause, rules[name].path, rules[name].line)
+
+    for group in groups:
+        if group[0] not in replaceable:
+            total = sum(size(rules[name].body) for name in group)
+            if total > limits.ARCS:
+                raise refuse(group[0])
+            sizes.update(dict.fromkeys(group, total))
+    if sum(sizes[name] for name in active) > limits.ARCS:
+        raise refuse(max(active, key=sizes.__getitem__))
+
+
+class _Expansion:
+    """Calls that return to the same state share a copy.
+
+    Within a group of recursive rules a call is an arc to the callee's start and one back from its end.
+    That forgets who called, which changes nothing unless the recursion is in the centre.
+    """
+
+    def __init__(
+        self, rules: Mapping[str, Rule], groups: list[list[str]], replaceable: Collection[str]
+    ) -> None:
+        self.networks = Networks(rules, {})
+        self.replaceable = replaceable
+        self.group_of = {name: number for number, group in enumerate(groups) for name in group}
+        self.builder = AcceptorBuilder()
+        self.numbers: dict[tuple[State, Copy], int] = {}
+        # A state, its copy, its number, and its cost from the rule's start while nothing has been said.
+        self.waiting: list[tuple[State, Copy, int, float | None]] = []
+
+    def run(self, active: Collection[str]) -> Acceptor:
+        final = self.builder.state()
+        self.builder.final(final)
+        for name in active:
+            self.call(0, name, final, math.log(len(active)))
+        for entry in self.waiting:  # grows as it is read
+            self.write(*entry)
+        return self.builder.build()
+
+    def number(self, state: State, copy: Copy, lead: float | None = None) -> int:
+        number = self.numbers.get((state, copy))
+        if number is None:
+            number = self.numbers[state, copy] = self.builder.state()
+            self.waiting.append((state, copy, number, lead))
+        return number
+
+    def call(self, source: int, name: str, target: int, cost: float) -> None:
+        if name in self.replaceable:
+            self.builder.arc(source, target, self.builder.call(name), cost)
+        else:
+            self.builder.arc(source, self.number(self.networks[name][0], (name, target), 0.0), EPSILON, cost)
+
+    def write(self, state: State, copy: Copy, source: int, lead: float | None) -> None:
+        builder = self.builder
+        entered, returns_to = copy
+        if state is self.networks[entered][1]:
+            builder.arc(source, returns_to)
+        words, calls, empties = state.expand()
+        for spellings in words.values():
+            for word, target, cost in spellings:
+                label = builder.call(GARBAGE) if word == GARBAGE else builder.word(word)
+                builder.arc(source, self.number(target, copy), label, cost)
+        for _, target, cost in empties:
+            builder.arc(
+                source, self.number(target, copy, None if lead is None else lead + cost), EPSILON, cost
+            )
+        for name, target, cost in calls:
+            if self.group_of[name] != self.group_of[entered]:
+                self.call(source, name, self.number(target, copy), cost)
+                continue
+            start, end = self.networks[name]
+            builder.arc(source, self.number(start, copy, 0.0), EPSILON, cost if lead is None else 0.0)
+            # A path need not take the way in to a left-recursive call, so it pays on the way back.
+            way_back = 0.0 if lead is None else lead + cost
+            builder.arc(self.number(end, copy), self.number(target, copy), EPSILON, way_back)

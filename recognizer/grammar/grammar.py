@@ -1,0 +1,110 @@
+"""A grammar: its rules, which of them are active, and the values of those that are replaceable."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+from recognizer.acceptor import Acceptor
+from recognizer.errors import InputError
+from recognizer.grammar.chart import derivations
+from recognizer.grammar.expansion import build_acceptor
+from recognizer.grammar.meaning import Parse, interpret
+from recognizer.grammar.network import Networks
+from recognizer.grammar.spoken import spoken_words
+from recognizer.grammar.tree import Rule, node_from_json, node_to_json
+from recognizer.grammar.values import SlotValue, slot_values
+
+FORMAT_VERSION = 1
+_DERIVATIONS_KEPT = 8
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """Immutable. Rules of the main file go by their own names, imported ones as ``grammar.rule``."""
+
+    rules: Mapping[str, Rule] = field(repr=False)
+    active: tuple[str, ...]
+    values: dict[str, list[SlotValue]] = field(default_factory=dict, repr=False)
+
+    @property
+    def path(self) -> str | None:
+        return self.rules[self.active[0]].path
+
+    def rule_name(self, name: str) -> str:
+        """The rule that a user means by `name`, which may be written ``<name>`` or ``$name``."""
+        name = name.strip().strip("<>").removeprefix("$")
+        if name in self.rules:
+            return name
+        folded = name.casefold()
+        found = [rule for rule in self.rules if f".{rule}".casefold().endswith(f".{folded}")]
+        if len(found) == 1:
+            return found[0]
+        near = found or get_close_matches(name, self.rules) or list(self.rules)[:8]
+        raise InputError(
+            f"no rule is named <{name}>; there is {', '.join(f'<{n}>' for n in near)}", self.path
+        )
+
+    def with_active(self, rules: Iterable[str] | str) -> "Grammar":
+        names = tuple(dict.fromkeys(map(self.rule_name, [rules] if isinstance(rules, str) else rules)))
+        if not names:
+            raise InputError("at least one rule must be active", self.path)
+        return replace(self, active=names)
+
+    def with_values(self, rule: str, values: Iterable[Any]) -> "Grammar":
+        """Make `rule` replaceable and give it `values`: `SlotValue`s, or whatever `slot_values` takes."""
+        if not (isinstance(values, list) and all(isinstance(value, SlotValue) for value in values)):
+            values = slot_values(values)
+        return replace(self, values=self.values | {self.rule_name(rule): list(values)})
+
+    def acceptor(self) -> Acceptor:
+        """G for the active rules. Replaceable rules and GARBAGE are calls."""
+        return build_acceptor(self.rules, self.active, self.values)
+
+    def parse(self, words: Sequence[str] | str) -> Parse | None:
+        """The likeliest reading of `words`, or of a typed sentence; None if the grammar rejects it."""
+        if isinstance(words, str):
+            return self.parse(words.split()) or self.parse(spoken_words(words))
+        found = derivations(self.networks, self.active, words)
+        return interpret(*found[0]) if found else None
+
+    def meanings(self, words: Sequence[str]) -> list[Parse]:
+        """Readings that differ in intent or slots, among the likeliest few derivations."""
+        distinct: dict[tuple[str, frozenset[tuple[str, str]]], Parse] = {}
+        for derivation in derivations(self.networks, self.active, words, _DERIVATIONS_KEPT):
+            parse = interpret(*derivation)
+            distinct.setdefault((parse.intent, frozenset(parse.slots.items())), parse)
+        return list(distinct.values())
+
+    @cached_property
+    def networks(self) -> Networks:
+        return Networks(self.rules, self.values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Grammar, (self.rules, self.active, self.values)  # the networks are too deep to pickle
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "version": FORMAT_VERSION,
+            "active": list(self.active),
+            "rules": [
+                [rule.name, node_to_json(rule.body), rule.public, rule.path, rule.line]
+                for rule in self.rules.values()
+            ],
+            "values": {
+                rule: [[" ".join(words), value, cost] for words, value, cost in values]
+                for rule, values in self.values.items()
+            },
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Grammar":
+        if data["version"] != FORMAT_VERSION:
+            raise InputError(f"grammar format {data['version']}, but this release reads {FORMAT_VERSION}")
+        rules = {name: Rule(name, node_from_json(body), *rest) for name, body, *rest in data["rules"]}
+        values = {
+            rule: [SlotValue(tuple(words.split(" ")), value, cost) for words, value, cost in listed]
+            for rule, listed in data["values"].items()
+        }
+        return cls(rules, tuple(data["active"]), values)

@@ -1,0 +1,166 @@
+"""Each rule as a small automaton whose arcs may call other rules.
+
+Parsing, sampling and G all walk these. A state makes its arcs when it is first visited, so a parse
+costs little even in a list of 100,000 phrases. Alternatives that begin alike share their first arcs.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from recognizer.acceptor import GARBAGE
+from recognizer.grammar import tags
+from recognizer.grammar.tree import Action, Choice, Node, Reference, Repeat, Rule, Sequence, Tagged
+from recognizer.grammar.values import SlotValue
+
+OPEN = "open"  # a tagged span starts
+CLOSE = "close"  # it ends, with these actions
+VALUE = "value"  # a replaceable rule has matched this value
+Event = tuple[str, Any]
+
+# Items, how many of them are behind us, and the weight of this way through.
+Tail = tuple[tuple[Any, ...], int, float]
+
+# Too small to matter to the search, but among equally likely parses it picks the one listed first.
+_ORDER_COST = 1e-12
+
+
+class Arcs(NamedTuple):
+    """`words` is keyed by the folded word. Every arc is (label, target, cost)."""
+
+    words: dict[str, list[tuple[str, "State", float]]]
+    calls: list[tuple[str, "State", float]]
+    empties: list[tuple[Event | None, "State", float]]
+
+
+class State:
+    """The place from which one of `tails` is to be matched, and after it `then`.
+
+    A rule's end has no `then`. Threads may race to fill `arcs`: either result is a whole automaton.
+    """
+
+    __slots__ = ("tails", "then", "arcs", "absorbs")
+
+    def __init__(self, tails: list[Tail], then: "State | None", absorbs: bool = False) -> None:
+        self.tails = tails
+        self.then = then
+        self.absorbs = absorbs  # just after GARBAGE, which in a typed sentence may take more words
+        self.arcs: Arcs | None = None
+
+    def expand(self) -> Arcs:
+        if self.arcs is None:
+            self.arcs = Arcs({}, [], []) if self.then is None else _make_arcs(self.tails, self.then)
+        return self.arcs
+
+
+class Networks:
+    """The first and last state of each rule."""
+
+    def __init__(self, rules: Mapping[str, Rule], values: Mapping[str, list[SlotValue]]) -> None:
+        self._rules = rules
+        self._values = values
+        self._made: dict[str, tuple[State, State]] = {}
+
+    def __getitem__(self, name: str) -> tuple[State, State]:
+        return self._made.get(name) or self._made.setdefault(name, self._make(name))
+
+    def _make(self, name: str) -> tuple[State, State]:
+        end = State([], None)
+        body = self._rules[name].body
+        if name not in self._values:
+            return _state_for(body, end), end
+        tails = [((*value.words, (VALUE, value)), 0, math.exp(-value.cost)) for value in self._values[name]]
+        kept = tuple(Action(tags.SLOT, slot) for slot in sorted(_slots_filled_by_all(body)))
+        listed = State(tails, State([(((CLOSE, kept),), 0, 1.0)], end))
+        return State([(((OPEN, None),), 0, 1.0)], listed), end
+
+
+def _slots_filled_by_all(node: Node) -> set[str]:
+    """The slots that the rule's own values fill, and that new values should go on filling."""
+    if isinstance(node, Tagged):
+        named = {action.name for action in node.actions if action.kind in (tags.SLOT, tags.FIXED)}
+        return named | _slots_filled_by_all(node.item)
+    if isinstance(node, Choice) and node.items:
+        return set.intersection(*map(_slots_filled_by_all, node.items))
+    if isinstance(node, Sequence) and node.items:
+        return _slots_filled_by_all(node.items[-1])
+    return set()
+
+
+def _items(node: Node) -> tuple[Any, ...]:
+    return node.items if isinstance(node, Sequence) else (node,)
+
+
+def _state_for(node: Node, then: State) -> State:
+    if not isinstance(node, Choice):
+        return State([(_items(node), 0, 1.0)], then)
+    weights = node.weights or (1.0,) * len(node.items)
+    return State([(_items(item), 0, w) for item, w in zip(node.items, weights, strict=True) if w > 0], then)
+
+
+def _make_arcs(tails: list[Tail], then: State) -> Arcs:
+    groups: dict[Any, list[Tail]] = {}
+    for number, tail in enumerate(tails):
+        items, done, _ = tail
+        head = items[done] if done < len(items) else None
+        key = head if isinstance(head, str) else (head.rule,) if isinstance(head, Reference) else number
+        groups.setdefault(key, []).append(tail)
+
+    arcs = Arcs({}, [], [])
+    log_total = math.log(sum(tail[2] for tail in tails) or 1)
+    for order, group in enumerate(groups.values()):
+        cost = max(log_total - math.log(sum(tail[2] for tail in group)), 0) + order * _ORDER_COST
+        items, done, _ = group[0]
+        if done == len(items):
+            arcs.empties.append((None, then, cost))
+        elif len(group) == 1 and done + 1 == len(items):
+            _add_arcs(arcs, items[done], then, cost)
+        else:
+            rest = State([(items, done + 1, weight) for items, done, weight in group], then)
+            _add_arcs(arcs, items[done], rest, cost)
+    return arcs
+
+
+def _add_arcs(arcs: Arcs, item: Any, then: State, cost: float) -> None:
+    if isinstance(item, str):
+        if item == GARBAGE:
+            arcs.words[GARBAGE] = [(GARBAGE, State([((), 0, 1.0)], then, absorbs=True), cost)]
+        else:
+            arcs.words.setdefault(item.casefold(), []).append((item, then, cost))
+    elif isinstance(item, Reference):
+        arcs.calls.append((item.rule, then, cost))
+    elif isinstance(item, tuple):
+        arcs.empties.append((item, then, cost))
+    elif isinstance(item, Tagged):
+        closing = State([(((CLOSE, item.actions),), 0, 1.0)], then)
+        arcs.empties.append(((OPEN, None), _state_for(item.item, closing), cost))
+    elif isinstance(item, Repeat):
+        arcs.empties.append((None, _repeat(item, then), cost))
+    else:
+        arcs.empties.append((None, _state_for(item, then), cost))
+
+
+def _repeat(repeat: Repeat, then: State) -> State:
+    """Built from the last round backwards. Without a probability, each bounded count is as likely."""
+    required = repeat.least
+    if repeat.most is None:
+        state = State([], then)
+        body = _state_for(repeat.item, state)
+        state.arcs = _fork(body, then, 0.5 if repeat.probability is None else repeat.probability)
+        if required:
+            state, required = body, required - 1
+    else:
+        state = then
+        for left in range(1, repeat.most - repeat.least + 1):
+            body, state = _state_for(repeat.item, state), State([], then)
+            chance = left / (left + 1) if repeat.probability is None else repeat.probability
+            state.arcs = _fork(body, then, chance)
+    for _ in range(required):
+        state = _state_for(repeat.item, state)
+    return state
+
+
+def _fork(again: State, leave: State, chance: float) -> Arcs:
+    # In SRGS a repeat probability only biases the search: even 0 or 1 rules no count out.
+    chance = min(max(chance, 1e-6), 1 - 1e-6)
+    return Arcs({}, [], [(None, again, -math.log(chance)), (None, leave, _ORDER_COST - math.log1p(-chance))])

@@ -1,0 +1,90 @@
+"""One grammar file as it was read, before its references are resolved."""
+
+import codecs
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from recognizer.errors import InputError
+from recognizer.files import decode_text
+from recognizer.grammar import limits
+from recognizer.grammar.spoken import spoken_words
+from recognizer.grammar.tree import VOID, Node, Repeat, Rule, levels, sequence
+
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_JAVA_ENCODINGS = {"jis": "iso2022_jp", "unicode": "utf-16"}
+_MOST_PROBLEMS = 200
+
+
+@dataclass
+class Source:
+    """`roots` are the rules that are active by default. Faults are gathered in `problems`."""
+
+    path: Path
+    notation: str
+    name: str = ""
+    rules: dict[str, Rule] = field(default_factory=dict)
+    roots: list[str] = field(default_factory=list)
+    imports: list[tuple[str, int]] = field(default_factory=list)
+    problems: list[InputError] = field(default_factory=list)
+    base: str = ""
+    mode: str = "voice"
+
+    def report(self, cause: str, line: int | None) -> None:
+        if len(self.problems) == _MOST_PROBLEMS:
+            raise self.problems[0]
+        self.problems.append(InputError(cause, self.path, line))
+
+    def define(self, name: str, body: Node, public: bool, line: int, word_lines: dict[str, int]) -> None:
+        if name in self.rules:
+            self.report(f"rule <{name}> is already defined on line {self.rules[name].line}", line)
+            return
+        if any(islice(levels(body), limits.NESTING, None)):
+            self.report(f"rule <{name}> is nested deeper than the limit of {limits.NESTING}", line)
+            body = VOID
+        self.rules[name] = Rule(name, body, public, str(self.path), line, word_lines)
+
+
+def decode_declared(content: bytes, encoding: str | None, path: Path) -> str:
+    """Decode as the file's header says. A byte-order mark overrules it."""
+    if encoding is None or content.startswith(_BYTE_ORDER_MARKS) or re.fullmatch("(?i)utf-?8", encoding):
+        text = decode_text(content, path)
+    else:
+        try:
+            text = decode_text(content.decode(_JAVA_ENCODINGS.get(encoding.lower(), encoding)).encode(), path)
+        except LookupError:
+            raise InputError(f"unknown character encoding {encoding!r}", path, 1) from None
+        except ValueError:
+            raise InputError(f"not {encoding} text, as its header says", path, 1) from None
+    return unicodedata.normalize("NFC", text)
+
+
+def quoted_words(text: str) -> Node:
+    """A quoted token is the words in it."""
+    return sequence(spoken_words(text) or text.split())
+
+
+def counted(item: Node, counts: str, probability: str | None, line: int) -> Repeat:
+    """SRGS's repeats: ``3``, ``0-1`` or ``2-``."""
+    found = re.fullmatch(r"\s*([0-9]+)\s*(-)?\s*([0-9]+)?\s*", counts) if len(counts) < 100 else None
+    if not found or (found[3] and not found[2]):
+        raise InputError(f"a repeat is n, m-n or m-, not {counts[:20]!r}", line=line)
+    least = int(found[1])
+    most = int(found[3]) if found[3] else None if found[2] else least
+    if max(least, most or 0) > limits.REPEAT_COUNT:
+        raise InputError(f"the repeat count is past the limit of {limits.REPEAT_COUNT:,}", line=line)
+    if most is not None and most < least:
+        raise InputError(f"the repeat {counts.strip()} counts down", line=line)
+    chance = None if probability is None else decimal(probability, "repeat probability", line)
+    if chance is not None and chance > 1:
+        raise InputError(f"the repeat probability {chance} is above 1", line=line)
+    return Repeat(item, least, most, chance)
+
+
+def decimal(text: str, what: str, line: int) -> float:
+    """SRGS's numbers: ``n``, ``n.``, ``.n`` or ``n.n``."""
+    if not re.fullmatch(r"[0-9]{1,30}(\.[0-9]*)?|\.[0-9]+", text.strip()):
+        raise InputError(f"the {what} {text.strip()[:20]!r} is not a plain positive number", line=line)
+    return float(text)

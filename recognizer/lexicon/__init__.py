@@ -1,0 +1,20 @@
+"""How words sound: dictionaries, guesses for other words, and phonological rules."""
+
+from recognizer.lexicon.english import english_lexicon, english_rules_text
+from recognizer.lexicon.entries import Lexicon, Pronunciation
+from recognizer.lexicon.reader import parse_lexicon, read_lexicon
+from recognizer.lexicon.rules import RuleSet, parse_rules
+from recognizer.lexicon.tokens import Pronounced, pronounce
+
+__all__ = [
+    "Lexicon",
+    "Pronounced",
+    "Pronunciation",
+    "RuleSet",
+    "english_lexicon",
+    "english_rules_text",
+    "parse_lexicon",
+    "parse_rules",
+    "pronounce",
+    "read_lexicon",
+]

@@ -1,15 +1,8 @@
-"""Lists of recordings, in the formats that speech corpora come in."""
+"""Lists of recordings and transcripts, in the formats that speech corpora come in."""
 
-import json
-from pathlib import Path
-
+from recognizer.corpus.reader import read_corpus
 from recognizer.corpus.recording import Recording
-from recognizer.files import PathLike, read_text
+from recognizer.corpus.text import normalized_words
+from recognizer.corpus.transcripts import Pair, read_pairs
 
-__all__ = ["Recording", "read_corpus"]
-
-
-def read_corpus(path: PathLike) -> list[Recording]:
-    rows = [json.loads(line) for line in read_text(path).split("\n") if line.strip()]
-    labels = ("text", "speaker", "intent", "slots", "start", "end")
-    return [Recording(row["id"], Path(path).parent / row["audio"], *map(row.get, labels)) for row in rows]
+__all__ = ["Pair", "Recording", "normalized_words", "read_corpus", "read_pairs"]

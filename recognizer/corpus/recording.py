@@ -1,7 +1,13 @@
 """One entry of a corpus."""
 
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from recognizer.errors import InputError
+
+_AUDIO_SUFFIXES = (".flac", ".wav", ".sph", ".opus", ".mp3", ".ogg", ".m4a", ".WAV", ".nist", ".raw")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,3 +22,43 @@ class Recording:
     slots: dict[str, str] | None = None
     start: float | None = None
     end: float | None = None
+
+
+def locate(name: str, folders: Sequence[Path], suffixes: Sequence[str] = ("",)) -> Path:
+    """The first such file in `folders`, else the likeliest name, so that reading it reports the fault."""
+    spellings = dict.fromkeys((name, name.replace("\\", "/")))
+    candidates = [
+        folder / (spelling + suffix) for folder in folders for spelling in spellings for suffix in suffixes
+    ]
+    return next((path for path in candidates if os.path.lexists(path)), candidates[0])
+
+
+def locate_stem(stem: str, folders: Sequence[Path]) -> Path:
+    return locate(stem, folders, (*_AUDIO_SUFFIXES, ""))
+
+
+def refuse_repeats(ids_and_lines: Iterable[tuple[str, int | None]], path: Path) -> None:
+    seen: set[str] = set()
+    for name, line in ids_and_lines:
+        if name in seen:
+            raise InputError(f"the id {name!r} is repeated", path, line)
+        seen.add(name)
+
+
+def segment_times(start: object, end: object, path: Path, line: int) -> tuple[float | None, float | None]:
+    first, last = seconds(start, path, line), seconds(end, path, line)
+    if last is not None and last <= (first or 0):
+        raise InputError(f"the segment ends at {last:g} s, which is not after its start", path, line)
+    return first, last
+
+
+def seconds(value: object, path: Path, line: int) -> float | None:
+    if value is None or value == "":
+        return None
+    try:
+        number = float(str(value))
+    except ValueError:
+        number = -1.0
+    if not 0 <= number < float("inf"):
+        raise InputError(f"{value!r} is not a time in seconds, such as 12.5", path, line)
+    return number

@@ -1,0 +1,58 @@
+"""Tell a corpus's format from its path and content."""
+
+import os
+from pathlib import Path
+
+from recognizer.corpus.layouts import read_kaldi, read_librispeech, read_sphinx
+from recognizer.corpus.recording import Recording, refuse_repeats
+from recognizer.corpus.rows import find_table, json_rows, looks_like_json, recordings_from_rows, table_rows
+from recognizer.errors import InputError
+from recognizer.files import PathLike, read_text
+
+_LISTS = (".jsonl", ".json", ".tsv", ".csv", ".fileids")
+
+
+def read_corpus(path: PathLike) -> list[Recording]:
+    """A manifest, table, Sphinx file list, Kaldi folder or LibriSpeech tree. Audio paths are absolute."""
+    recordings = _read(Path(path))
+    if not recordings:
+        raise InputError("lists no recordings", path)
+    return recordings
+
+
+def _read(path: Path) -> list[Recording]:
+    suffix = path.suffix.lower()
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        return _read_folder(path)
+    if path.name in ("wav.scp", "text", "segments") and (path.parent / "wav.scp").exists():
+        return read_kaldi(path.parent)
+    if path.name.endswith(".trans.txt"):
+        return read_librispeech([path])
+    if suffix in (".fileids", ".ctl"):
+        return read_sphinx(path)
+    if suffix == ".transcription":
+        return read_sphinx(path.with_suffix(".fileids"))
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise InputError("save the sheet as CSV (UTF-8)", path)
+    text = read_text(path)
+    folder = path.absolute().parent
+    if looks_like_json(text) or suffix in (".json", ".jsonl") or not text.strip():
+        return recordings_from_rows(json_rows(text, path), path, [folder, Path.cwd()])
+    table = find_table(text)
+    if table is None:
+        raise InputError("neither JSON Lines nor a table with a header such as `audio,text`", path)
+    folders = [folder / "clips", folder] if table.is_common_voice else [folder, Path.cwd()]
+    return recordings_from_rows(table_rows(text, table, path), path, folders)
+
+
+def _read_folder(folder: Path) -> list[Recording]:
+    if (folder / "wav.scp").exists():
+        return read_kaldi(folder)
+    if transcripts := sorted(folder.rglob("[!.]*.trans.txt")):
+        recordings = read_librispeech(transcripts)
+        refuse_repeats(((recording.id, None) for recording in recordings), folder)
+        return recordings
+    files = [*folder.glob("*"), *folder.glob("etc/*")]
+    lists = sorted(str(file.relative_to(folder)) for file in files if file.suffix.lower() in _LISTS)
+    hint = f"; name one of its lists: {', '.join(lists[:8])}" if lists else ""
+    raise InputError(f"neither a Kaldi folder (no wav.scp) nor a LibriSpeech tree{hint}", folder)

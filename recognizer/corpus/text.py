@@ -1,0 +1,40 @@
+"""The one rule by which transcripts are made comparable."""
+
+import re
+import unicodedata
+
+_MAYBE_PUNCTUATION = re.compile(r"[^\w\s]")
+_SPOKEN = frozenset("#%&@*/")  # punctuation to Unicode, words to a speaker
+_INVISIBLE = frozenset("\u00ad\u200b\u200e\u200f\u2060\ufeff")
+_PLAIN_FORMS = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "‐": "-"} | dict.fromkeys(_INVISIBLE, ""))
+
+
+def folded(text: str) -> str:
+    """One letter case and one Unicode form (NFKC)."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+def normalized_words(text: str) -> list[str]:
+    """Folded words without punctuation, except what holds a word together: it's, age-old, a.m, 3,000."""
+    text = folded(text)
+    if not text.isascii():
+        text = text.translate(_PLAIN_FORMS)
+    elif text.replace(" ", "").isalnum():
+        return text.split()
+    return _MAYBE_PUNCTUATION.sub(_kept_or_blank, text).split()
+
+
+def _kept_or_blank(match: re.Match[str]) -> str:
+    mark = match[0]
+    if mark in _SPOKEN or unicodedata.category(mark)[0] != "P":
+        return mark
+    position = match.start()
+    before, after = match.string[position - 1 : position], match.string[position + 1 : position + 2]
+    joins_letters = mark in "'-." and _is_word_part(before) and _is_word_part(after)
+    return mark if joins_letters or (mark in ",:" and before.isdigit() and after.isdigit()) else " "
+
+
+def _is_word_part(character: str) -> bool:
+    return bool(character) and unicodedata.category(character)[0] in "LMN"

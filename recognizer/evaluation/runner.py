@@ -1,0 +1,126 @@
+"""Decode a test set and gather the report."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import platformdirs
+
+from recognizer.audio import SAMPLE_RATE, read_audio
+from recognizer.corpus import Recording, normalized_words
+from recognizer.errors import InputError
+from recognizer.evaluation.answer import Answer, is_labelled, reference_text
+from recognizer.evaluation.journal import Journal, code_digest, digest, open_journal, recording_key
+from recognizer.evaluation.noise import Noise, add_noise
+from recognizer.evaluation.oracle import lattice_errors
+from recognizer.evaluation.report import Report
+from recognizer.parallel import map_in_order
+
+if TYPE_CHECKING:
+    from recognizer import Recognizer
+
+
+def evaluate(
+    recognizer: "Recognizer",
+    recordings: Sequence[Recording],
+    *,
+    noise: Noise | None = None,
+    normalize: bool = True,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    journal: Journal | None = None,
+    advance: Callable[[], None] = lambda: None,
+) -> Report:
+    """A recording that cannot be read counts as errors. `advance` is called after each recording."""
+    require_labels(recordings)
+    report = Report(normalize=normalize, snr_db=noise.snr_db if noise else None)
+    condition = (normalize, noise and (noise.snr_db, hashlib.sha256(noise.samples.tobytes()).hexdigest()))
+    keys = [recording_key(recording, condition) if journal else "" for recording in recordings]
+    saved = journal or ()
+    waiting = (recording for recording, key in zip(recordings, keys, strict=True) if key not in saved)
+    job = _Job(recognizer, noise, normalize)
+    with closing(map_in_order(_answer, job, waiting, jobs=jobs, scheduler=scheduler)) as answers:
+        for recording, key in zip(recordings, keys, strict=True):
+            if journal and key in journal:
+                answer = journal.read(key)
+                report.resumed += 1
+            else:
+                answer = next(answers)
+                if journal and answer.error is None:  # the next run tries a failed recording again
+                    journal.write(key, recording, report.snr_db, answer)
+            report.add(recording, answer)
+            advance()
+    return report
+
+
+def require_labels(recordings: Sequence[Recording], path: Path | None = None) -> None:
+    if not any(map(is_labelled, recordings)):
+        raise InputError(
+            'no recording has `text`, `intent` or `slots` ("text": "" marks one to reject)', path
+        )
+
+
+def heard_samples(recording: Recording, noise: Noise | None) -> np.ndarray:
+    samples = read_audio(recording.audio, recording.start, recording.end)
+    return add_noise(samples, noise.samples, noise.snr_db, recording.id) if noise else samples
+
+
+@contextmanager
+def resumable(recognizer: "Recognizer", results: Path | None, run: object = None) -> Iterator[Journal | None]:
+    """A journal for `evaluate`: in `results`, or else in the cache under `run`'s name until the run ends."""
+    configuration = digest(recognizer.fingerprint, recognizer.settings, code_digest())
+    if results is not None:
+        with open_journal(results, configuration) as journal:
+            yield journal
+        return
+    cache = Path(os.environ.get("RECOGNIZER_CACHE") or platformdirs.user_cache_dir("recognizer"))
+    path = cache / "evaluations" / f"{digest(configuration, run)}.jsonl"
+    with ExitStack() as stack:
+        scratch = None
+        with suppress(InputError):  # a read-only cache, or the same run twice at once, only loses resuming
+            scratch = stack.enter_context(open_journal(path, configuration))
+        yield scratch
+        if scratch:
+            path.unlink(missing_ok=True)
+
+
+@dataclass
+class _Job:
+    recognizer: "Recognizer"
+    noise: Noise | None
+    normalize: bool
+    warmed_in: set[int] = field(default_factory=set)
+
+
+def _answer(job: _Job, recording: Recording) -> Answer:
+    if os.getpid() not in job.warmed_in:  # loading the kernels is start-up, not decoding
+        job.recognizer.decode(np.zeros(SAMPLE_RATE, np.float32))
+        job.warmed_in.add(os.getpid())
+    started = time.thread_time()
+    try:
+        samples = heard_samples(recording, job.noise)
+        result = job.recognizer.decode(samples)
+    except InputError as error:
+        return Answer("error", error=str(error))
+    spent = time.thread_time() - started
+    fewest, reference = None, reference_text(recording)
+    split = normalized_words if job.normalize else str.split
+    if reference and result.lattice is not None and split(result.text) != split(reference):
+        fewest = lattice_errors(result.lattice, split(reference), split)
+    return Answer(
+        result.status,
+        result.text,
+        result.intent,
+        dict(result.slots),
+        float(result.match_score),
+        [(entry.text, float(entry.cost)) for entry in result.nbest],
+        fewest,
+        len(samples) / SAMPLE_RATE,
+        spent,
+    )

@@ -1,0 +1,151 @@
+"""Figures as rows of (name, value, detail), for the terminal and the page alike."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from recognizer.evaluation.edits import Counts
+from recognizer.evaluation.scoring import Score
+
+if TYPE_CHECKING:
+    from recognizer.evaluation.report import Mistake, Report, Share
+
+
+_ACCEPT_LIMITS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.001, 0.0)
+
+
+class Figure(NamedTuple):
+    name: str
+    value: str
+    detail: str = ""
+
+
+def percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{100 * rate:.2f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def _edits(counts: Counts, unit: str) -> str:
+    kinds = {
+        "substitution": counts.substitutions,
+        "deletion": counts.deletions,
+        "insertion": counts.insertions,
+    }
+    return ", ".join(counted(n, kind) for kind, n in kinds.items()) + f" in {counted(counts.length, unit)}"
+
+
+def score_figures(score: Score) -> list[Figure]:
+    figures = [Figure("Word error rate", percent(score.wer), _edits(score.words, "word"))]
+    if interval := score.interval():
+        figures.append(Figure("95% interval", "", " to ".join(map(percent, interval))))
+    return [
+        *figures,
+        Figure(
+            "Sentence error rate", percent(score.ser), f"{score.wrong_utterances:,} of {score.utterances:,}"
+        ),
+        Figure("Character error rate", percent(score.cer), _edits(score.characters, "character")),
+    ]
+
+
+def report_figures(report: "Report") -> list[Figure]:
+    def shares(*rows: tuple[str, "Share", str]) -> list[Figure]:
+        return [
+            Figure(name, percent(share.rate), f"{share.count:,} of {share.total:,}{detail}")
+            for name, share, detail in rows
+            if share.total
+        ]
+
+    figures = []
+    if words := report.score.words.length:
+        figures += score_figures(report.score)
+        if report.longest_nbest > 1:
+            detail = f"the best of up to {report.longest_nbest}"
+            figures.append(Figure("N-best oracle WER", percent(report.nbest_errors / words), detail))
+        figures.append(Figure("Lattice oracle WER", percent(report.lattice_errors / words), "the best path"))
+    figures += shares(
+        ("Orders right", report.right, ": the intent and every labelled slot"),
+        ("Orders exact", report.exact, ": and no extra slot"),
+        ("Intents right", report.intents, ""),
+        ("Slots right", report.slots, ""),
+        ("False accepts", report.false_accepts, " that should be rejected"),
+        ("False rejects", report.false_rejects, " that should be accepted"),
+    )
+    if report.real_time_factor is not None:
+        detail = f"{report.cpu_seconds:,.1f} CPU s for {report.audio_seconds:,.0f} s of audio"
+        figures.append(Figure("Real-time factor", f"{report.real_time_factor:.4f}", detail))
+    if report.failed:
+        figures.append(Figure("Failed recordings", f"{len(report.failed):,}", "counted as errors"))
+    if report.unlabelled:
+        figures.append(Figure("Not scored", f"{report.unlabelled:,}", "no text, intent or slots"))
+    return figures
+
+
+def condition(report: "Report") -> str:
+    return "no added noise" if report.snr_db is None else f"{report.snr_db:g} dB SNR"
+
+
+def curve_table(reports: list["Report"]) -> list[list[str]]:
+    """A header, then a row for each noise level, with the columns that the labels allow."""
+    columns = {
+        "WER": [report.wer for report in reports],
+        "orders right": [report.orders_right for report in reports],
+        "false accepts": [report.false_accept_rate for report in reports],
+        "false rejects": [report.false_reject_rate for report in reports],
+    }
+    shown = [[name, *map(percent, rates)] for name, rates in columns.items() if rates[0] is not None]
+    return [list(row) for row in zip(["noise", *map(condition, reports)], *shown, strict=True)]
+
+
+def speaker_table(score: Score) -> list[list[str]]:
+    """A header, then the speakers from the worst to the best."""
+    ranked = sorted(score.speakers.items(), key=lambda entry: (-entry[1].rate, entry[0]))
+    return [["speaker", "WER", "words", "sub", "del", "ins"]] + [
+        [name, percent(c.rate), *(f"{n:,}" for n in (c.length, c.substitutions, c.deletions, c.insertions))]
+        for name, c in ranked
+    ]
+
+
+def confusion_table(score: Score, count: int) -> list[list[str]]:
+    return [["said", "recognized", "times"]] + [
+        [above or "(nothing)", below or "(nothing)", f"{times:,}"]
+        for (above, below), times in score.confusions.most_common(count)
+    ]
+
+
+def slot_confusion_table(report: "Report", count: int) -> list[list[str]]:
+    return [["slot", "labelled", "recognized", "times"]] + [
+        [slot, wanted or "(nothing)", given or "(nothing)", f"{times:,}"]
+        for (slot, wanted, given), times in report.slot_confusions.most_common(count)
+    ]
+
+
+def remarks(mistake: "Mistake") -> list[str]:
+    """What went wrong beyond the words."""
+    recording, answer, pair, meaning = mistake
+    if answer.status != "match":
+        best = f"; the best path was “{answer.nbest[0][0]}”" if answer.nbest else ""
+        return [f"rejected with match score {answer.match_score:.2f}{best}"]
+    if meaning is None:
+        wrongly_accepted = pair is not None and not pair.reference.strip()
+        return [f"accepted with match score {answer.match_score:.2f}"] if wrongly_accepted else []
+    lines = [] if pair else [f"recognized “{answer.text}”"]
+    if not meaning.intent_right:
+        lines.append(f"intent: {answer.intent or '(nothing)'}, labelled {recording.intent}")
+    labelled = recording.slots or {}
+    return lines + [
+        f"{name}: {answer.slots.get(name, '(nothing)')}, labelled {labelled[name]}"
+        for name in meaning.wrong_slots
+    ]
+
+
+def threshold_table(report: "Report") -> list[list[str]]:
+    """The lowest threshold that keeps false accepts within each of a few limits."""
+    points = report.trade_off()
+    chosen = {
+        next((p for p in points if p.false_accept_rate <= limit), points[-1]) for limit in _ACCEPT_LIMITS
+    }
+    return [["threshold", "false accepts", "false rejects"]] + [
+        [f"{threshold:.4f}", percent(accepts), percent(rejects)]
+        for threshold, accepts, rejects in sorted(chosen)
+    ]

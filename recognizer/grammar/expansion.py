@@ -7,25 +7,30 @@ from recognizer.acceptor import EPSILON, GARBAGE, Acceptor, AcceptorBuilder
 from recognizer.errors import InputError
 from recognizer.grammar import limits
 from recognizer.grammar.network import Networks, State
-from recognizer.grammar.recursion import call_groups
+from recognizer.grammar.recursion import call_groups, is_left_recursive
 from recognizer.grammar.tree import Node, Reference, Repeat, Rule, Tagged, children
+from recognizer.grammar.values import SlotValue
 
 # One written-out copy of a group of rules: the rule it was entered by, and the state of G it returns to.
 Copy = tuple[str, int]
 
 
 def build_acceptor(
-    rules: Mapping[str, Rule], active: Collection[str], replaceable: Collection[str]
+    rules: Mapping[str, Rule], active: Collection[str], values: Mapping[str, list[SlotValue]], inline: bool
 ) -> Acceptor:
-    groups = call_groups(rules, active, replaceable)
-    _check_size(rules, groups, active, replaceable)
-    return _Expansion(rules, groups, replaceable).run(active)
+    """The rules in `values` are calls, or with `inline` are written out as their values."""
+    groups = call_groups(rules, active, values)
+    _check_size(
+        rules, groups, active, {name: len(listed) if inline else 1 for name, listed in values.items()}
+    )
+    left_recursive = {name for group in groups if is_left_recursive(rules, group) for name in group}
+    return _Expansion(Networks(rules, values), groups, () if inline else values, left_recursive).run(active)
 
 
 def _check_size(
-    rules: Mapping[str, Rule], groups: list[list[str]], active: Collection[str], replaceable: Collection[str]
+    rules: Mapping[str, Rule], groups: list[list[str]], active: Collection[str], replaceable: dict[str, int]
 ) -> None:
-    sizes = dict.fromkeys(replaceable, 1)
+    sizes = dict(replaceable)
 
     def size(node: Node) -> int:
         if isinstance(node, str):
@@ -62,9 +67,14 @@ class _Expansion:
     """
 
     def __init__(
-        self, rules: Mapping[str, Rule], groups: list[list[str]], replaceable: Collection[str]
+        self,
+        networks: Networks,
+        groups: list[list[str]],
+        replaceable: Collection[str],
+        left_recursive: set[str],
     ) -> None:
-        self.networks = Networks(rules, {})
+        self.networks = networks
+        self.left_recursive = left_recursive
         self.replaceable = replaceable
         self.group_of = {name: number for number, group in enumerate(groups) for name in group}
         self.builder = AcceptorBuilder()
@@ -113,7 +123,8 @@ class _Expansion:
                 self.call(source, name, self.number(target, copy), cost)
                 continue
             start, end = self.networks[name]
-            builder.arc(source, self.number(start, copy, 0.0), EPSILON, cost if lead is None else 0.0)
-            # A path need not take the way in to a left-recursive call, so it pays on the way back.
-            way_back = 0.0 if lead is None else lead + cost
+            way_in, way_back = cost, 0.0
+            if lead is not None and name in self.left_recursive:
+                way_in, way_back = 0.0, lead + cost  # a path need not take the way in, so it pays later
+            builder.arc(source, self.number(start, copy, 0.0), EPSILON, way_in)
             builder.arc(self.number(end, copy), self.number(target, copy), EPSILON, way_back)

@@ -1,9 +1,11 @@
 """A grammar: its rules, which of them are active, and the values of those that are replaceable."""
 
+import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from recognizer.acceptor import Acceptor
@@ -12,6 +14,7 @@ from recognizer.grammar.chart import derivations
 from recognizer.grammar.expansion import build_acceptor
 from recognizer.grammar.meaning import Parse, interpret
 from recognizer.grammar.network import Networks
+from recognizer.grammar.paths import Paths
 from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import Rule, node_from_json, node_to_json
 from recognizer.grammar.values import SlotValue, slot_values
@@ -58,9 +61,9 @@ class Grammar:
             values = slot_values(values)
         return replace(self, values=self.values | {self.rule_name(rule): list(values)})
 
-    def acceptor(self) -> Acceptor:
-        """G for the active rules. Replaceable rules and GARBAGE are calls."""
-        return build_acceptor(self.rules, self.active, self.values)
+    def acceptor(self, *, inline_values: bool = False) -> Acceptor:
+        """G for the active rules. GARBAGE is a call, and so are replaceable rules unless inlined."""
+        return build_acceptor(self.rules, self.active, self.values, inline_values)
 
     def parse(self, words: Sequence[str] | str) -> Parse | None:
         """The likeliest reading of `words`, or of a typed sentence; None if the grammar rejects it."""
@@ -76,6 +79,13 @@ class Grammar:
             parse = interpret(*derivation)
             distinct.setdefault((parse.intent, frozenset(parse.slots.items())), parse)
         return list(distinct.values())
+
+    def sample(self, count: int, seed: int | None = None) -> list[str]:
+        """Sentences drawn by weight."""
+        paths = Paths(self.acceptor(inline_values=True))
+        if paths.is_empty:
+            raise InputError("the grammar has no sentence", self.path)
+        return [" ".join(words) for words in islice(paths.samples(random.Random(seed)), count)]
 
     @cached_property
     def networks(self) -> Networks:

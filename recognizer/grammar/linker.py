@@ -38,7 +38,9 @@ class Linker:
             self.rules[linked_name] = replace(rule, name=linked_name, body=body)
         self.problems += centre_recursions(self.rules, call_groups(self.rules, self.rules))
 
-    def _link(self, source: Source, caller: str, reference: Reference) -> Node:
+    def _link(self, source: Source, caller: str, reference: str | Reference) -> Node:
+        if isinstance(reference, str):
+            return reference
         try:
             if reference.rule in source.rules:
                 return Reference(self._name(source, reference.rule), reference.line)
@@ -130,7 +132,6 @@ class Linker:
             raise InputError(f"<{name}> is not defined")
         uri, _, media_type = name[1:].rpartition(">")
         try:
-            plain = urlsplit(uri)
             address = urlsplit(urljoin(urljoin(source.path.absolute().as_uri(), source.base), uri))
         except ValueError:
             raise InputError(f"{uri!r} is not a valid address") from None
@@ -141,13 +142,13 @@ class Linker:
             raise InputError(f"there is no file {str(path)!r}")
         other = self._open(path)
         if media_type and _MEDIA_TYPES.get(media_type.partition(";")[0].strip()) != other.notation:
-            raise InputError(f"{plain.path} is not of the type {media_type}")
+            raise InputError(f"{path.name} is not of the type {media_type}")
         if other.mode != source.mode:
-            raise InputError(f"{plain.path} is a {other.mode} grammar, but this is a {source.mode} grammar")
+            raise InputError(f"{path.name} is a {other.mode} grammar, but this is a {source.mode} grammar")
         if address.fragment:
             return _public(other, unquote(address.fragment))
         if not other.roots:
-            raise InputError(f"{plain.path} declares no root rule")
+            raise InputError(f"{path.name} declares no root rule")
         return other, other.roots[0]
 
 

@@ -95,7 +95,13 @@ def _state_for(node: Node, then: State) -> State:
     if not isinstance(node, Choice):
         return State([(_items(node), 0, 1.0)], then)
     weights = node.weights or (1.0,) * len(node.items)
-    return State([(_items(item), 0, w) for item, w in zip(node.items, weights, strict=True) if w > 0], then)
+    state = State([(_items(item), 0, w) for item, w in zip(node.items, weights, strict=True) if w > 0], then)
+    if node.absolute:
+        arcs = Arcs({}, [], [])
+        for tail in state.tails:
+            _add_group(arcs, [tail], then, -math.log(tail[2]))
+        state.arcs = arcs
+    return state
 
 
 def _make_arcs(tails: list[Tail], then: State) -> Arcs:
@@ -110,15 +116,19 @@ def _make_arcs(tails: list[Tail], then: State) -> Arcs:
     log_total = math.log(sum(tail[2] for tail in tails) or 1)
     for order, group in enumerate(groups.values()):
         cost = max(log_total - math.log(sum(tail[2] for tail in group)), 0) + order * _ORDER_COST
-        items, done, _ = group[0]
-        if done == len(items):
-            arcs.empties.append((None, then, cost))
-        elif len(group) == 1 and done + 1 == len(items):
-            _add_arcs(arcs, items[done], then, cost)
-        else:
-            rest = State([(items, done + 1, weight) for items, done, weight in group], then)
-            _add_arcs(arcs, items[done], rest, cost)
+        _add_group(arcs, group, then, cost)
     return arcs
+
+
+def _add_group(arcs: Arcs, group: list[Tail], then: State, cost: float) -> None:
+    items, done, _ = group[0]
+    if done == len(items):
+        arcs.empties.append((None, then, cost))
+    elif len(group) == 1 and done + 1 == len(items):
+        _add_arcs(arcs, items[done], then, cost)
+    else:
+        rest = State([(items, done + 1, weight) for items, done, weight in group], then)
+        _add_arcs(arcs, items[done], rest, cost)
 
 
 def _add_arcs(arcs: Arcs, item: Any, then: State, cost: float) -> None:

@@ -50,13 +50,7 @@ def centre_recursions(rules: Mapping[str, Rule], groups: Iterable[list[str]]) ->
     A lone rule may call itself first or last in any mix. Several rules must all do one or all the other.
     """
     for group in groups:
-        members = set(group)
-        calls = [
-            (rules[name], reference, before, after)
-            for name in group
-            for reference, before, after in _placed_references(rules[name].body, False, False)
-            if reference.rule in members
-        ]
+        calls = _recursive_calls(rules, group)
         faulty = [call for call in calls if call[2] and call[3]]
         if not faulty and len(group) > 1 and any(call[2] for call in calls):
             faulty = [call for call in calls if call[3]]
@@ -68,6 +62,20 @@ def centre_recursions(rules: Mapping[str, Rule], groups: Iterable[list[str]]) ->
                 "centre recursion is not finite-state"
             )
             yield InputError(cause, rule.path, reference.line or rule.line)
+
+
+def is_left_recursive(rules: Mapping[str, Rule], group: list[str]) -> bool:
+    return any(after for *_, after in _recursive_calls(rules, group))
+
+
+def _recursive_calls(rules: Mapping[str, Rule], group: list[str]) -> list[tuple[Rule, Reference, bool, bool]]:
+    members = set(group)
+    return [
+        (rules[name], reference, before, after)
+        for name in group
+        for reference, before, after in _placed_references(rules[name].body, False, False)
+        if reference.rule in members
+    ]
 
 
 def _placed_references(node: Node, before: bool, after: bool) -> Iterator[tuple[Reference, bool, bool]]:

@@ -11,7 +11,7 @@ from recognizer.errors import InputError
 from recognizer.files import decode_text
 from recognizer.grammar import limits
 from recognizer.grammar.spoken import spoken_words
-from recognizer.grammar.tree import VOID, Node, Repeat, Rule, levels, sequence
+from recognizer.grammar.tree import VOID, Node, Rule, levels, sequence
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _JAVA_ENCODINGS = {"jis": "iso2022_jp", "unicode": "utf-16"}
@@ -64,27 +64,3 @@ def decode_declared(content: bytes, encoding: str | None, path: Path) -> str:
 def quoted_words(text: str) -> Node:
     """A quoted token is the words in it."""
     return sequence(spoken_words(text) or text.split())
-
-
-def counted(item: Node, counts: str, probability: str | None, line: int) -> Repeat:
-    """SRGS's repeats: ``3``, ``0-1`` or ``2-``."""
-    found = re.fullmatch(r"\s*([0-9]+)\s*(-)?\s*([0-9]+)?\s*", counts) if len(counts) < 100 else None
-    if not found or (found[3] and not found[2]):
-        raise InputError(f"a repeat is n, m-n or m-, not {counts[:20]!r}", line=line)
-    least = int(found[1])
-    most = int(found[3]) if found[3] else None if found[2] else least
-    if max(least, most or 0) > limits.REPEAT_COUNT:
-        raise InputError(f"the repeat count is past the limit of {limits.REPEAT_COUNT:,}", line=line)
-    if most is not None and most < least:
-        raise InputError(f"the repeat {counts.strip()} counts down", line=line)
-    chance = None if probability is None else decimal(probability, "repeat probability", line)
-    if chance is not None and chance > 1:
-        raise InputError(f"the repeat probability {chance} is above 1", line=line)
-    return Repeat(item, least, most, chance)
-
-
-def decimal(text: str, what: str, line: int) -> float:
-    """SRGS's numbers: ``n``, ``n.``, ``.n`` or ``n.n``."""
-    if not re.fullmatch(r"[0-9]{1,30}(\.[0-9]*)?|\.[0-9]+", text.strip()):
-        raise InputError(f"the {what} {text.strip()[:20]!r} is not a plain positive number", line=line)
-    return float(text)

@@ -14,6 +14,8 @@ from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import VOID, Node, Repeat, choice, sequence
 
 COMMON_TERMINALS = r"""
+    // lark drops the terminals that no rule mentions.
+    other: SEMICOLON | EQUALS | UNCLOSED | UNCLOSED_COMMENT | STRAY
     SEMICOLON: ";"
     EQUALS: "="
     COMMENT.9: /\/\/[^\n]*|\/\*[\s\S]*?\*\//
@@ -46,11 +48,9 @@ class Expansions(Transformer[Token, Node]):
         return Repeat(sequence(found), 0, 1)
 
 
-def make_parser(grammar: str, expansions: Expansions, unused: tuple[str, ...] = ()) -> Lark:
-    """`unused` names terminals that only declarations use: lark drops those that no rule mentions."""
-    others = " | ".join(("SEMICOLON", "EQUALS", "UNCLOSED", "UNCLOSED_COMMENT", "STRAY", *unused))
+def make_parser(grammar: str, expansions: Expansions) -> Lark:
     return Lark(
-        f"{grammar}\nother: {others}\n{COMMON_TERMINALS}",
+        f"{grammar}\n{COMMON_TERMINALS}",
         parser="lalr",
         lexer="basic",
         start=["alternatives", "other"],

@@ -26,10 +26,11 @@ class Sequence:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """`weights` need not sum to one. Without them the items are equally likely."""
+    """`weights` are scaled to sum to one, unless `absolute`. Without them the items are equally likely."""
 
     items: tuple["Node", ...]
     weights: tuple[float, ...] | None = None
+    absolute: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,11 +97,9 @@ def references(node: Node) -> list[Reference]:
     return [found for level in levels(node) for found in level if isinstance(found, Reference)]
 
 
-def substitute(node: Node, change: Callable[[Reference], Node]) -> Node:
-    """The same tree with each reference changed."""
-    if isinstance(node, str):
-        return node
-    if isinstance(node, Reference):
+def substitute(node: Node, change: Callable[[str | Reference], Node]) -> Node:
+    """The same tree with each word and reference changed."""
+    if isinstance(node, str | Reference):
         return change(node)
     if isinstance(node, Sequence | Choice):
         return replace(node, items=tuple(substitute(item, change) for item in node.items))
@@ -113,8 +112,8 @@ def node_to_json(node: Node) -> Any:
             return ["rule", rule, line]
         case Sequence(items):
             return ["sequence", [node_to_json(item) for item in items]]
-        case Choice(items, weights):
-            return ["choice", [node_to_json(item) for item in items], weights and list(weights)]
+        case Choice(items, weights, absolute):
+            return ["choice", [node_to_json(item) for item in items], weights and list(weights), absolute]
         case Repeat(item, least, most, probability):
             return ["repeat", node_to_json(item), least, most, probability]
         case Tagged(item, actions):
@@ -129,7 +128,7 @@ def node_from_json(data: Any) -> Node:
     if kind == "sequence":
         return Sequence(tuple(map(node_from_json, data[1])))
     if kind == "choice":
-        return Choice(tuple(map(node_from_json, data[1])), tuple(data[2]) if data[2] else None)
+        return Choice(tuple(map(node_from_json, data[1])), tuple(data[2]) if data[2] else None, data[3])
     if kind == "repeat":
         return Repeat(node_from_json(data[1]), *data[2:])
     if kind == "tagged":

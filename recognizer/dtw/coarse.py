@@ -12,6 +12,7 @@ from recognizer.errors import InputError
 # Averaging blurs a series, and a wrong turn at a coarse level is never undone. So halving stops as soon
 # as an exact search is cheap, not when the series are a few frames long.
 EXACT_CELLS = 16_000_000
+DEFAULT_RADIUS = 30
 
 
 def fast_dtw(
@@ -20,7 +21,7 @@ def fast_dtw(
     *,
     metric: str = "euclidean",
     steps: str | StepPattern = "symmetric1",
-    radius: int = 30,
+    radius: int = DEFAULT_RADIUS,
     exact_cells: int = EXACT_CELLS,
 ) -> Alignment:
     """An approximation of `dtw` in time and memory proportional to the series' lengths.

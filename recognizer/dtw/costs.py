@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from recognizer.dtw import kernels
+from recognizer.dtw.kernels import LARGEST_VALUE
 from recognizer.dtw.window import Window, band_window
 from recognizer.errors import InputError
 
@@ -16,7 +17,6 @@ METRICS = {
     "absolute": kernels.ABSOLUTE,
     "cosine": kernels.SQUARED,
 }
-LARGEST_VALUE = 1e140  # sums of squares stay finite
 MAX_MATRIX_CELLS = 100_000_000
 
 
@@ -63,6 +63,10 @@ def prepared(values: ArrayLike, name: str, metric: str) -> np.ndarray:
     return series / lengths[:, None]
 
 
+def metric_code(metric: str, dimensions: int) -> int:
+    return kernels.ABSOLUTE if metric == "euclidean" and dimensions == 1 else METRICS[metric]
+
+
 @dataclass(frozen=True)
 class LocalCosts:
     """A cost matrix whose cells are worked out when they are needed.
@@ -81,10 +85,7 @@ class LocalCosts:
             raise InputError(
                 f"the series have unequal dimensions: {a.shape[1]} and {b.shape[1]} values in a frame"
             )
-        code = METRICS[metric]
-        if code == kernels.EUCLIDEAN and a.shape[1] == 1:
-            code = kernels.ABSOLUTE
-        return cls(a, np.ascontiguousarray(b.T), code)
+        return cls(a, np.ascontiguousarray(b.T), metric_code(metric, a.shape[1]))
 
     @classmethod
     def of(

@@ -1,14 +1,15 @@
-"""The loops of plain DTW. They check nothing: `costs`, `warping` and `nearest` do that."""
+"""The loops of plain DTW. Shapes and options are checked by their callers."""
 
 import numpy as np
 
-from recognizer.jit import kernel
+from recognizer.jit import inlined, kernel
 
 EUCLIDEAN, SQUARED, ABSOLUTE, GIVEN = range(4)
+LARGEST_VALUE = 1e140  # sums of squares stay finite
 START = 255  # in place of a step's index, where a path begins
 
 
-@kernel
+@inlined
 def _row_costs(frame: np.ndarray, columns: np.ndarray, metric: int, start: int, out: np.ndarray) -> None:
     """Costs between one frame and ``columns[:, start:start + len(out)]``, or a piece of a given matrix row.
 
@@ -54,7 +55,7 @@ def window_costs(
     return costs
 
 
-@kernel
+@inlined
 def _classic_row(above: np.ndarray, costs: np.ndarray, diagonal_weight: float, totals: np.ndarray) -> None:
     """`above` begins one column to the left of `costs` and `totals`."""
     total = np.inf
@@ -154,6 +155,41 @@ def accumulate(
             if not alive:
                 return np.full(columns.shape[1], np.inf)
     return totals[here, margin:].copy()
+
+
+@kernel
+def _in_range(series: np.ndarray) -> bool:
+    faults = 0
+    values = series.ravel()
+    for k in range(len(values)):
+        faults += not abs(values[k]) <= LARGEST_VALUE
+    return faults == 0
+
+
+@kernel
+def classic_distance(a: np.ndarray, b: np.ndarray, metric: int, radius: int, diagonal_weight: float) -> float:
+    """The commonest case of `accumulate` in one call, as checks in Python cost more than a short series does.
+
+    NaN if a value is out of range.
+    """
+    if not (_in_range(a) and _in_range(b)):
+        return np.nan
+    columns = np.empty((b.shape[1], len(b)))
+    for j in range(len(b)):
+        for d in range(b.shape[1]):
+            columns[d, j] = b[j, d]
+    costs = np.empty(len(b))
+    totals = np.full((2, len(b) + 1), np.inf)
+    for i in range(len(a)):
+        start, stop, here = max(i - radius, 0), min(i + radius + 1, len(b)), i & 1
+        row_costs = costs[: stop - start]
+        _row_costs(a[i], columns, metric, start, row_costs)
+        if i == 0:
+            for j in range(stop):
+                totals[0, j + 1] = costs[j] + (totals[0, j] if j else 0.0)
+        else:
+            _classic_row(totals[1 - here, start:], row_costs, diagonal_weight, totals[here, start + 1 :])
+    return totals[(len(a) - 1) & 1, -1]
 
 
 @kernel

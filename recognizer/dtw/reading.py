@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ SUFFIXES = (".npy", ".csv", ".tsv", ".txt", ".dat")
 MAX_TEXT_BYTES = 128 * MEGABYTE
 
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
+_MISSING = re.compile(r"n/?a|null|none|[?-]|#[A-Z/0]+[!?]|#N/A", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#(?![,;\t]|[A-Z/0]+[!?]|N/A)")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _CLOCK_NAME = re.compile(r"(t|time(stamp)?|seconds?|secs?|ms|date|index|frame|sample|id|#|)([ _]*[(\[_].*)?")
 
@@ -28,7 +31,20 @@ class Table:
     """`values` has shape ``(frames, dimensions)``. `ignored` names the columns of times or text left out."""
 
     values: np.ndarray
+    names: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
+    sideways: bool = False
+    """Whether it is one bare row of text, which as a series means a number a frame."""
+
+    @property
+    def series(self) -> np.ndarray:
+        return self.values.T if self.sideways else self.values
+
+    def ordered_like(self, names: Sequence[str]) -> "Table":
+        """With its columns in the order of `names`, if those are the names that it has."""
+        if sorted(names) != sorted(set(self.names)) or len(names) != self.values.shape[1]:
+            return self
+        return Table(self.values[:, [self.names.index(name) for name in names]], tuple(names), self.ignored)
 
 
 def read_series(path: PathLike, columns: Sequence[str] = ()) -> np.ndarray:
@@ -37,8 +53,7 @@ def read_series(path: PathLike, columns: Sequence[str] = ()) -> np.ndarray:
     `columns` are names from the header or positions from 1. By default all columns of numbers are used,
     except a rising one with a name such as ``time`` or ``index``.
     """
-    values = read_table(path, columns).values
-    return values.T if len(values) == 1 and not columns and not _is_npy(path) else values
+    return read_table(path, columns).series
 
 
 def read_table(path: PathLike, columns: Sequence[str] = ()) -> Table:
@@ -62,7 +77,11 @@ def read_table(path: PathLike, columns: Sequence[str] = ()) -> Table:
     clocks = [c for c in chosen if header and _is_clock(names[c], numbers[c])]
     used = [c for c in chosen if c not in clocks] or chosen
     ignored = [c for c in range(width) if c not in used and any(cells[c] for _, cells in rows)]
-    return Table(np.stack([numbers[c] for c in used], axis=1), tuple(names[c] or str(c + 1) for c in ignored))
+    values = np.stack([numbers[c] for c in used], axis=1)
+    titles = tuple(names[c].casefold() for c in used if names[c])
+    return Table(
+        values, titles, tuple(names[c] or str(c + 1) for c in ignored), len(rows) == 1 and not header
+    )
 
 
 def _is_npy(path: PathLike) -> bool:
@@ -82,11 +101,11 @@ def _read_npy(path: PathLike) -> np.ndarray:
 
 def _read_rows(path: PathLike) -> tuple[list[str], list[_Row], str]:
     """The header, if there is one, the numbered rows below it, and their delimiter. Titles are skipped."""
-    text = read_text(path, MAX_TEXT_BYTES).replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", read_text(path, MAX_TEXT_BYTES)).replace("\N{MINUS SIGN}", "-")
     lines = [
         (number, line)
         for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not re.match(r"\s*#(?![,;\t])", line)
+        if line.strip() and not _COMMENT.match(line)
     ]
     last = next((line for _, line in reversed(lines) if re.search(r"\d", line)), "")
     unquoted = re.sub(r'"[^"]*"', "", last)
@@ -95,12 +114,14 @@ def _read_rows(path: PathLike) -> tuple[list[str], list[_Row], str]:
         rows = [(number, _cells(line, delimiter)) for number, line in lines]
     except csv.Error as error:
         raise InputError(f"not a table: {error}", path) from error
-    rows = [row for row in rows if any(row[1])]
+    rows = [row for row in rows if any(row[1]) or row[1] == [""]]  # a lone "" is how a missing value is saved
     if not any(_NUMBER.fullmatch(cell) for _, cells in rows for cell in cells):
         raise InputError("the series is empty: the file has no numbers", path)
     first = _first_data_row(rows)
-    header = rows[first - 1][1] if first else []
     width = max(len(cells) for _, cells in rows[first:])
+    header = rows[first - 1][1] if first else []
+    if first > 1 and width > 1 and sum(map(bool, rows[first - 2][1])) >= width:
+        header = rows[first - 2][1]  # the row below it gives the units
     if delimiter == "," and len(header) == 1 and width == 2 and not re.search(r"\d\.\d", text):
         cause = "one column name above two columns; with decimal commas, end each line with a semicolon"
         raise InputError(cause, path, rows[first - 1][0])
@@ -122,6 +143,8 @@ def _first_data_row(rows: list[_Row]) -> int:
     numeric = {c for cells in tail for c, cell in enumerate(cells) if _NUMBER.fullmatch(cell)}
     for index, (_, cells) in enumerate(rows):
         found = [cell for c, cell in enumerate(cells) if c in numeric and cell]
+        if cells == [""] or (found and all(map(_MISSING.fullmatch, found))):
+            return index
         titled = len(cells) > max(map(len, tail)) and not all(map(_NUMBER.fullmatch, cells))
         numbered = len(cells) > 1 and cells == ["", *map(str, range(len(cells) - 1))]  # as pandas writes it
         complete = all(map(_NUMBER.fullmatch, found)) or sum(map(bool, cells)) == sum(map(bool, tail[-1]))
@@ -146,7 +169,7 @@ def _numbers(rows: list[_Row], column: int, delimiter: str, path: PathLike) -> n
 
 
 def _is_clock(name: str, values: np.ndarray) -> bool:
-    return bool(_CLOCK_NAME.fullmatch(name.casefold())) and bool((np.diff(values) > 0).all())
+    return bool(_CLOCK_NAME.fullmatch(name.casefold())) and bool((np.diff(values) >= 0).all())
 
 
 def _position(name: str, header: list[str], width: int, path: PathLike) -> int:

@@ -1,18 +1,20 @@
 """Exact DTW: whole series, subsequences, and linear stretching as the baseline."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from recognizer.dtw import kernels
-from recognizer.dtw.costs import LocalCosts
+from recognizer.dtw.costs import LocalCosts, metric_code
 from recognizer.dtw.steps import STEP_PATTERNS, StepPattern, step_pattern
 from recognizer.dtw.window import Window, band_window, path_window
 from recognizer.errors import InputError
 
 MAX_PATH_CELLS = 500_000_000  # one byte each
 
+_DIRECT_METRICS = ("euclidean", "squared", "absolute")
 _NO_LIMITS = np.empty(0)
 _NO_CHOICES = np.empty(0, np.uint8)
 
@@ -127,6 +129,22 @@ def dtw(
     return Trellis(local, window, step_pattern(steps), subsequence).alignment()
 
 
+def _classic_distance(a: object, b: object, metric: str, pattern: StepPattern, band: int | None) -> float:
+    """The distance by the short way, or NaN if the arguments need converting or refusing."""
+    if not (type(a) is np.ndarray and type(b) is np.ndarray and a.dtype == b.dtype == np.float64):
+        return math.nan
+    if not (a.size and b.size and 0 < a.ndim == b.ndim < 3 and a.shape[1:] == b.shape[1:]):
+        return math.nan
+    radius = len(a) + len(b) if band is None else band
+    if type(radius) is not int or not abs(len(a) - len(b)) <= radius <= len(a) + len(b):
+        return math.nan
+    if not (a.flags.carray and b.flags.carray and pattern.diagonal_weight and metric in _DIRECT_METRICS):
+        return math.nan
+    code = metric_code(metric, a.size // len(a))
+    frames = a.reshape(len(a), -1), b.reshape(len(b), -1)
+    return kernels.classic_distance(*frames, code, radius, pattern.diagonal_weight)
+
+
 def distance(
     a: ArrayLike | None = None,
     b: ArrayLike | None = None,
@@ -139,6 +157,10 @@ def distance(
     subsequence: bool = False,
 ) -> float:
     """``dtw(...).distance``, in memory proportional to the series alone."""
+    if costs is None and not subsequence and band_shape == "diagonal":
+        total = _classic_distance(a, b, metric, step_pattern(steps), band)
+        if not math.isnan(total):
+            return total
     local = LocalCosts.of(a, b, metric, costs)
     totals = last_row(local, _window(local, band, band_shape, subsequence), step_pattern(steps), subsequence)
     return float(totals[_best_end(totals, local, subsequence)])

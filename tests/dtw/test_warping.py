@@ -222,3 +222,9 @@ def test_classifier_agrees_with_comparing_everything(metric, steps, normalize, b
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         dtw(**arguments)
+
+
+@pytest.mark.parametrize("bad", [np.array([1, np.nan]), np.array([np.inf, 1]), np.empty(0), np.ones((2, 2))])
+def test_the_short_way_to_a_distance_refuses_the_same_input(bad):
+    with pytest.raises(InputError, match="NaN|too large|empty|unequal"):
+        distance(np.ones(2), bad)

@@ -1,0 +1,1 @@
+"""Finding where things are said: forced alignment, ordered steps and spotting."""

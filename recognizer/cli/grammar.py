@@ -1,3 +1,144 @@
+"""``recognizer grammar check | parse | sample | draw``."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from recognizer.cli import options
+
+if TYPE_CHECKING:
+    from recognizer.grammar import Grammar
+
 app = typer.Typer()
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class Stage(StrEnum):
+    G = "G"
+    LG = "LG"
+    PLG = "PLG"
+    CPLG = "CPLG"
+
+
+File = Annotated[
+    Path,
+    typer.Argument(metavar="GRAMMAR", help="JSGF, SRGS, an OpenFst acceptor, or a .txt file of phrases."),
+]
+Output = Annotated[Format, typer.Option("--format")]
+
+
+def _open(path: Path, slots: list[str] | None, rules: list[str] | None) -> "Grammar":
+    files = options.slot_files(slots)
+
+    from recognizer.grammar import read_grammar, read_values
+
+    grammar = read_grammar(path)
+    for rule, file in files.items():
+        grammar = grammar.with_values(rule, read_values(file))
+    return grammar.with_active(rules) if rules else grammar
+
+
+@app.command()
+def check(
+    grammar: File,
+    model: options.Model = "compact",
+    lexicons: options.Lexicons = None,
+    slots: options.Slots = None,
+    rules: options.Rules = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on warnings too.")] = False,
+    output: Output = Format.TEXT,
+) -> None:
+    """Report errors, unused rules, guessed pronunciations, double meanings and phrases that sound alike."""
+    files = options.slot_files(slots)
+
+    from recognizer.dialogue import check_grammar
+
+    findings = check_grammar(grammar, model=model, lexicons=lexicons or (), slots=files, rules=rules)
+    for finding in findings:
+        print(json.dumps(finding._asdict(), ensure_ascii=False) if output is Format.JSON else finding)
+    errors = [finding for finding in findings if finding.severity == "error"]
+    counts = {"error": len(errors), "warning": len(findings) - len(errors)}
+    options.note(f"{grammar}: " + ", ".join(f"{n} {kind}{'s' * (n != 1)}" for kind, n in counts.items()))
+    if errors or (strict and findings):
+        raise typer.Exit(1)
+
+
+@app.command()
+def parse(
+    grammar: File,
+    sentence: Annotated[list[str], typer.Argument(metavar="SENTENCE", help="The words, as typed.")],
+    slots: options.Slots = None,
+    rules: options.Rules = None,
+    output: Output = Format.TEXT,
+) -> None:
+    """Give a typed sentence's intent and slots. Exit with 1 if the grammar rejects it."""
+    opened, text = _open(grammar, slots, rules), " ".join(sentence)
+    found = opened.parse(text)
+    if output is Format.JSON:
+        record: dict[str, object] = {"status": "no_match", "text": "", "intent": None, "slots": {}}
+        if found:
+            record = {
+                "status": "match",
+                "text": " ".join(found.words),
+                "intent": found.intent,
+                "slots": found.slots,
+            }
+            record |= {"tags": found.tags} if found.tags else {}
+        print(json.dumps(record, ensure_ascii=False))
+    elif found:
+        print(f"intent: {found.intent}")
+        for name, value in found.slots.items():
+            print(f"  {name} = {value}")
+        for tag in found.tags:
+            print(f"  tag: {' '.join(tag.split())}")
+    if not found:
+        options.note(f"no match: {opened.explain_rejection(text)}")
+        raise typer.Exit(1)
+
+
+@app.command()
+def sample(
+    grammar: File,
+    count: Annotated[
+        int, typer.Option("--count", "-n", min=1, max=1_000_000, help="Sentences to draw.")
+    ] = 10,
+    seed: Annotated[int | None, typer.Option("--seed", help="Draw the same sentences each time.")] = None,
+    slots: options.Slots = None,
+    rules: options.Rules = None,
+) -> None:
+    """Draw sentences by the grammar's weights."""
+    print("\n".join(_open(grammar, slots, rules).sample(count, seed)))
+
+
+@app.command()
+def draw(
+    grammar: File,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg, .pdf or Graphviz .dot file.")],
+    stage: Annotated[
+        Stage, typer.Option("--stage", case_sensitive=False, help="Words, phones, variants, or units.")
+    ] = Stage.G,
+    model: options.Model = "compact",
+    lexicons: options.Lexicons = None,
+    slots: options.Slots = None,
+    rules: options.Rules = None,
+) -> None:
+    """Make a picture of G or of a later stage."""
+    acceptor = _open(grammar, slots, rules).acceptor()
+
+    from recognizer.compiler.graphs import Compiler, read_lexicons
+    from recognizer.model import load_model
+    from recognizer.plots.fst import draw_fst
+
+    loaded = load_model(model)
+    arcs, final_costs = Compiler(loaded, read_lexicons(lexicons or (), loaded)).labelled_stage(
+        acceptor, stage
+    )
+    draw_fst(arcs, final_costs.tolist(), output, f"{grammar.name}: {stage}")
+    options.note(f"{output}: {len(final_costs):,} states, {len(arcs):,} arcs")

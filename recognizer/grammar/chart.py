@@ -1,7 +1,7 @@
 """An Earley parser over the rules' networks, which keeps the likeliest derivation."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from recognizer.acceptor import GARBAGE
 from recognizer.errors import InputError
@@ -21,10 +21,16 @@ Item = tuple[State, Call, float, Trail]
 _SKIPPED_WORD_COST = 1000.0
 
 
-def derivations(
-    networks: Networks, active: Collection[str], words: Sequence[str], keep: int = 1
-) -> list[tuple[str, list[Event]]]:
-    """Ways to derive `words`, likeliest first: up to `keep` for each active rule."""
+class Chart(NamedTuple):
+    """`derivations` are (active rule, events), likeliest first. `last_states` follow the words `matched`."""
+
+    derivations: list[tuple[str, list[Event]]]
+    matched: int
+    last_states: Iterable[tuple[State, Call]]
+
+
+def fill_chart(networks: Networks, active: Collection[str], words: Sequence[str], keep: int = 1) -> Chart:
+    """Finds up to `keep` derivations for each active rule."""
     callers: dict[Call, list[Item]] = {(name, 0): [] for name in active}
     agenda: list[Item] = [(networks[name][0], (name, 0), 0.0, None) for name in active]
     steps = 0
@@ -68,12 +74,13 @@ def derivations(
                 for inner_cost, inner in finished.get(callee, ()):  # it matched nothing, earlier on
                     agenda.append((target, call, cost + extra + inner_cost, (trail, name, inner)))
         if word is not None and not scanned:
-            return []
+            return Chart([], position, seen)
         steps += len(agenda)
         agenda = scanned
     found = [(round(cost, 13), name, trail) for name in active for cost, trail in finished.get((name, 0), ())]
     found.sort(key=lambda derivation: derivation[0])
-    return [(name, _events((None, name, trail))) for _, name, trail in found[: keep * len(active)]]
+    best_few = [(name, _events((None, name, trail))) for _, name, trail in found[: keep * len(active)]]
+    return Chart(best_few, len(words), seen)
 
 
 def _events(trail: Trail) -> list[Event]:

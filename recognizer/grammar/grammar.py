@@ -10,7 +10,7 @@ from typing import Any
 
 from recognizer.acceptor import Acceptor
 from recognizer.errors import InputError
-from recognizer.grammar.chart import derivations
+from recognizer.grammar.chart import fill_chart
 from recognizer.grammar.expansion import build_acceptor
 from recognizer.grammar.meaning import Parse, interpret
 from recognizer.grammar.network import Networks
@@ -69,13 +69,23 @@ class Grammar:
         """The likeliest reading of `words`, or of a typed sentence; None if the grammar rejects it."""
         if isinstance(words, str):
             return self.parse(words.split()) or self.parse(spoken_words(words))
-        found = derivations(self.networks, self.active, words)
+        found = fill_chart(self.networks, self.active, words).derivations
         return interpret(*found[0]) if found else None
+
+    def explain_rejection(self, sentence: str) -> str:
+        """Where a typed sentence leaves the grammar, and what could have come there."""
+        words = spoken_words(sentence)
+        chart = fill_chart(self.networks, self.active, words)
+        expected = sorted({word for state, _ in chart.last_states for word in state.expand().words})
+        options = ", ".join(expected[:12]) + (", ..." if len(expected) > 12 else "") or "nothing"
+        place = f'after "{" ".join(words[: chart.matched])}"' if chart.matched else "at the start"
+        found = f'"{words[chart.matched]}"' if chart.matched < len(words) else "the end"
+        return f"{place} the grammar allows {options}, not {found}"
 
     def meanings(self, words: Sequence[str]) -> list[Parse]:
         """Readings that differ in intent or slots, among the likeliest few derivations."""
         distinct: dict[tuple[str, frozenset[tuple[str, str]]], Parse] = {}
-        for derivation in derivations(self.networks, self.active, words, _DERIVATIONS_KEPT):
+        for derivation in fill_chart(self.networks, self.active, words, _DERIVATIONS_KEPT).derivations:
             parse = interpret(*derivation)
             distinct.setdefault((parse.intent, frozenset(parse.slots.items())), parse)
         return list(distinct.values())

@@ -21,7 +21,8 @@ _HEADINGS = {
     "weight": ("weight", "count", "probability"),
 }
 _ROLES = {heading: role for role, headings in _HEADINGS.items() for heading in headings}
-_SEPARATORS = "\t;,|"
+_SEPARATORS = "\t;,|"  # on a tie the first wins: values often hold commas
+_SURE_HEADINGS = ("spoken", "spoken form", "name", "value", "phrase")
 _ROWS_SEARCHED = 20
 _COMMENT = re.compile(r"#(?:[\s#]|$)")
 
@@ -76,7 +77,7 @@ def _split(text: str, separator: str, path: PathLike | None) -> Iterator[Row]:
         raise InputError(f"not a valid table: {error}", path, line) from error
 
 
-def _fit(text: str, separator: str) -> tuple[bool, float, bool]:
+def _fit(text: str, separator: str) -> tuple[bool, float]:
     """How well `separator` splits the first rows: into a header, and into rows of one width."""
     try:
         rows = list(islice(_split(text, separator, None), 10 * _ROWS_SEARCHED))
@@ -85,7 +86,7 @@ def _fit(text: str, separator: str) -> tuple[bool, float, bool]:
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
     share = max(widths.values(), default=0) / max(len(rows), 1)
     has_header = any(len(cells) > 1 and _columns(cells) for _, cells in rows[:_ROWS_SEARCHED])
-    return has_header, share if share > 0.5 or separator == "," else 0, separator == ","
+    return has_header, share if share > 0.5 else 0.5 * (separator == ",")
 
 
 def _columns(cells: list[str]) -> dict[str, int]:
@@ -104,8 +105,10 @@ def _layout(rows: list[Row], path: PathLike, is_table: bool) -> tuple[dict[str, 
     """The columns, and the rows below any title and header."""
     for index, (_, cells) in enumerate(rows[:_ROWS_SEARCHED]):
         filled = sum(map(bool, cells))
-        # One cell that reads "name" or "text" may well be a value, unless it heads a table.
-        may_head = filled > 1 or (is_table and (index == 0 or cells[0].casefold() == "spoken"))
+        # One cell that reads "say" or "text" may well be a value, unless it heads a table.
+        may_head = filled > 1 or (
+            is_table and (index == 0 or (index < 3 and cells[0].casefold() in _SURE_HEADINGS))
+        )
         if may_head and (columns := _columns(cells)):
             if filled == 1:
                 _refuse_wider(rows[index + 1 :], len(cells), path)

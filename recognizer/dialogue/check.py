@@ -1,0 +1,99 @@
+"""Everything that is wrong or risky in a grammar, found without audio."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from recognizer.compiler.graphs import Compiler, read_lexicons
+from recognizer.compiler.vocabulary import Vocabulary
+from recognizer.dialogue.likeness import Likeness
+from recognizer.errors import InputError
+from recognizer.files import PathLike
+from recognizer.grammar import Grammar, read_values
+from recognizer.grammar.formats import read_with_problems
+from recognizer.grammar.review import Finding, sentence_faults, unused_rules, used_rules
+from recognizer.grammar.rivals import rivals
+from recognizer.model import Model, load_model
+
+ALIKE_DISTANCE = 0.6
+_MOST_PAIRS_MEASURED = 50_000
+_MOST_PAIRS_SHOWN = 50
+
+
+def check_grammar(
+    path: PathLike,
+    *,
+    model: PathLike | Model = "compact",
+    lexicons: Iterable[PathLike] = (),
+    slots: Mapping[str, PathLike] | None = None,
+    rules: Iterable[str] | None = None,
+) -> list[Finding]:
+    """The findings in order of file and line. What can be read of a faulty grammar is checked too."""
+    grammar, problems = read_with_problems(path)
+    findings = [Finding.from_error(problem) for problem in problems]
+    if grammar is not None:
+        grammar = grammar.with_active(rules) if rules else grammar
+        files = {grammar.rule_name(rule): str(file) for rule, file in (slots or {}).items()}
+        for rule, file in files.items():
+            try:
+                grammar = grammar.with_values(rule, read_values(file))
+            except InputError as error:
+                findings.append(Finding.from_error(error))
+        loaded = load_model(model)
+        vocabulary = Compiler(loaded, read_lexicons(lexicons, loaded)).vocabulary
+        findings += unused_rules(grammar)
+        findings += _pronunciations(grammar, files, vocabulary)
+        try:
+            findings += (f for f in sentence_faults(grammar) if not (problems and f.kind == "empty"))
+            findings += _sound_alikes(grammar, Likeness(loaded, vocabulary))
+        except InputError as error:
+            findings.append(Finding.from_error(error))
+    return sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
+
+
+def _pronunciations(grammar: Grammar, files: Mapping[str, str], vocabulary: Vocabulary) -> Iterator[Finding]:
+    places: dict[str, tuple[str, str | None, int | None]] = {}
+    for rule in used_rules(grammar):
+        if rule.name in grammar.values:
+            found = [
+                (word, files[rule.name], None) for value in grammar.values[rule.name] for word in value.words
+            ]
+        else:
+            found = [(word, rule.path, line) for word, line in rule.word_lines.items()]  # type: ignore[misc]
+        for place in found:
+            places.setdefault(place[0].casefold(), place)
+    taught = {word for key in vocabulary.enrolled for word in key}
+    names = {number: name for name, number in vocabulary.voice.labels.items()}
+    for folded, (word, path, line) in places.items():
+        if folded in taught:
+            continue
+        try:
+            sounds = vocabulary.sounds(word)
+        except InputError as error:
+            yield Finding("error", "unspeakable", error.cause, path, line)
+            continue
+        if word in vocabulary.guessed:
+            phones = " ".join(names[label] for label in min(sounds, key=lambda sound: sound[1])[0])
+            yield Finding(
+                "warning", "guessed", f'the pronunciation of "{word}" is guessed: {phones}', path, line
+            )
+
+
+def _sound_alikes(grammar: Grammar, likeness: Likeness) -> Iterator[Finding]:
+    measured: set[frozenset[object]] = set()
+    close: list[tuple[float, Finding]] = []
+    pairs = ((rule, pair) for rule, phrases in rivals(grammar) for pair in likeness.candidates(phrases))
+    for rule, (first, second) in pairs:
+        if len(measured) == _MOST_PAIRS_MEASURED:
+            yield Finding.warning("incomplete", "too many similar phrases to compare them all", rule)
+            break
+        if frozenset((first, second)) not in measured:
+            measured.add(frozenset((first, second)))
+            if (apart := likeness.distance(first, second)) < ALIKE_DISTANCE:
+                ours, theirs = (" ".join(map(str, words)) for words in (first, second))
+                message = f'"{ours}" and "{theirs}" sound alike (distance {apart:.2f}) in rule <{rule.name}>'
+                line = rule.word_lines.get(str(second[0]), rule.line)
+                close.append((apart, Finding("warning", "alike", message, rule.path, line)))
+    close.sort(key=lambda found: found[0])
+    yield from (finding for _, finding in close[:_MOST_PAIRS_SHOWN])
+    if len(close) > _MOST_PAIRS_SHOWN:
+        message = f"{len(close) - _MOST_PAIRS_SHOWN} more pairs sound alike, but less so"
+        yield Finding("warning", "incomplete", message, grammar.path)

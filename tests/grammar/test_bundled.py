@@ -1,0 +1,87 @@
+import datetime
+import random
+from functools import cache
+
+import pytest
+from num2words import num2words
+
+from recognizer.files import bundled
+from recognizer.grammar import read_grammar
+from recognizer.grammar.review import sentence_faults, unused_rules
+
+
+@cache
+def grammar(name):
+    return read_grammar(bundled("grammars", f"{name}.gram"))
+
+
+def value(name, sentence):
+    parse = grammar(name).parse(sentence.replace("-", " "))
+    return parse and parse.slots[parse.intent]
+
+
+def test_numbers_and_ordinals_against_num2words():
+    generator = random.Random(0)
+    for number in [*range(130), *(generator.randrange(10 ** generator.randint(3, 9)) for _ in range(200))]:
+        assert value("numbers", num2words(number)) == str(number)
+    for number in [*range(1, 130), 300, 999]:
+        assert value("ordinals", num2words(number, to="ordinal")) == str(number)
+
+
+def test_every_day_of_a_leap_year():
+    for offset in range(366):
+        day = datetime.date(2024, 1, 1) + datetime.timedelta(offset)
+        month, nth, year = day.strftime("%B"), num2words(day.day, to="ordinal"), 1900 + offset % 200
+        assert value("dates", f"{month} {nth}") == day.strftime("%m-%d")
+        assert value("dates", f"the {nth} of {month} {num2words(year, to='year')}") == f"{year}-{day:%m-%d}"
+
+
+@pytest.mark.parametrize(
+    ("name", "sentence", "expected"),
+    [
+        ("numbers", "nineteen hundred and five", "1905"),
+        ("numbers", "a thousand and one", "1001"),
+        ("numbers", "three point oh four", "3.04"),
+        ("digits", "oh one five five", "0155"),
+        ("dates", "february thirtieth", None),
+        ("dates", "next friday", "next friday"),
+        ("times", "seven thirty p m", "19:30"),
+        ("times", "twelve oh five am", "00:05"),
+        ("times", "twelve o'clock pm", "12:00"),
+        ("times", "quarter to one", "12:45"),
+        ("times", "twenty five to nine in the evening", "20:35"),
+        ("times", "half past six", "06:30"),
+        ("times", "twenty three fifteen", "23:15"),
+        ("durations", "an hour and a half", "5400"),
+        ("durations", "two and a half minutes", "150"),
+        ("durations", "three quarters of an hour", "2700"),
+        ("durations", "one hour two minutes and ten seconds", "3730"),
+        ("yes_no", "no thank you", "no"),
+        ("spelling", "s m india t h", "SMITH"),
+    ],
+)
+def test_values(name, sentence, expected):
+    assert value(name, sentence) == expected
+
+
+def test_any_grammar_can_import_them(load):
+    mine = load(
+        "grammar numbers; import <numbers.number>; public <a> = add <number> {n} eggs;", "numbers.gram"
+    )
+    assert mine.parse("add twenty five eggs").slots == {"n": "25"}
+
+
+def test_coffee():
+    parse = grammar("coffee").parse("can i get a small cappuccino with oat milk")
+    assert (parse.intent, parse.slots) == (
+        "order",
+        {"size": "small", "drink": "cappuccino", "milk": "oat milk"},
+    )
+
+
+@pytest.mark.parametrize(
+    "name", [f.stem for f in sorted(bundled("grammars").glob("*.gram")) if "parts" not in f.stem]
+)
+def test_each_sentence_has_one_meaning_and_some_slot(name):
+    assert [*unused_rules(grammar(name)), *sentence_faults(grammar(name))] == []
+    assert all(grammar(name).parse(sentence).slots for sentence in grammar(name).sample(50, seed=0))

@@ -1,3 +1,129 @@
+"""``recognizer evaluate``"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from recognizer.cli import options
+from recognizer.cli.progress import track
+from recognizer.cli.score import Format, NoNormalize, Show, SummaryFormat
+
+if TYPE_CHECKING:
+    from recognizer.evaluation import Noise
+
 app = typer.Typer()
+
+TestSet = Annotated[
+    Path,
+    typer.Argument(
+        help="A manifest, a CSV or TSV table, Sphinx fileids, a Kaldi folder or a LibriSpeech tree."
+    ),
+]
+NoiseFile = Annotated[Path | None, typer.Option("--noise", help="Mix in this noise at each --snr.")]
+Snrs = Annotated[list[float] | None, typer.Option("--snr", metavar="DB", help="Repeat it for a curve.")]
+
+
+def noise_levels(noise: Path | None, snrs: list[float] | None) -> list["Noise"]:
+    if (noise is None) != (not snrs):
+        raise typer.BadParameter("--noise and --snr go together")
+    if noise is None or not snrs:
+        return []
+    from recognizer.evaluation.noise import Noise, read_noise
+
+    samples = read_noise(noise)
+    return [Noise(samples, snr) for snr in dict.fromkeys(snrs)]
+
+
+def refuse_overwriting(output: Path | None, *others: Path | None) -> None:
+    if output and output.resolve() in (other.resolve() for other in others if other):
+        raise typer.BadParameter(f"writing {output} would replace another of this command's files")
+
+
+def exit_on_failures(failed: list[tuple[str, str]]) -> None:
+    from recognizer.evaluation.terminal import printable
+
+    for name, error in dict.fromkeys(failed):
+        options.note(printable(f"error: {name}: {error}"))
+    if failed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def evaluate(
+    manifest: TestSet,
+    grammar: options.Grammar = None,
+    lm: options.Lm = None,
+    graph: options.Graph = None,
+    lexicons: options.Lexicons = None,
+    slots: options.Slots = None,
+    rules: options.Rules = None,
+    model: options.Model = "compact",
+    settings: options.SettingsFile = None,
+    nbest: options.Nbest = None,
+    beam: options.Beam = None,
+    max_active: options.MaxActive = None,
+    threshold: options.Threshold = None,
+    no_reject: options.NoReject = False,
+    noise: NoiseFile = None,
+    snrs: Snrs = None,
+    no_normalize: NoNormalize = False,
+    page: Annotated[Path | None, typer.Option("--report", help="Write a self-contained HTML report.")] = None,
+    results: Annotated[
+        Path | None, typer.Option(help="Keep each recording's result in this file, and reuse those in it.")
+    ] = None,
+    jobs: options.Jobs = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
+    ] = None,
+    show: Show = 5,
+    output_format: Format = SummaryFormat.text,
+) -> None:
+    """Decode a test set and report the errors. An interrupted run resumes when it is started again."""
+    refuse_overwriting(page, manifest, grammar, lm, graph, settings, noise, results, Path(model))
+    noises = noise_levels(noise, snrs)
+    from recognizer.corpus import read_corpus
+    from recognizer.evaluation import runner, summary, terminal
+    from recognizer.files import write_text
+
+    search = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
+    recognizer = options.open_recognizer(
+        grammar, lm, graph, lexicons, slots, rules, model, settings, no_reject, **search
+    )
+    recordings = read_corpus(manifest)
+    runner.require_labels(recordings, manifest)
+    runs = []
+    with runner.resumable(recognizer, results, run=(manifest.absolute(), noise, snrs)) as journal:
+        for level in noises or [None]:
+            report = runner.evaluate(
+                recognizer,
+                recordings,
+                noise=level,
+                normalize=not no_normalize,
+                jobs=jobs,
+                scheduler=scheduler,
+                journal=journal,
+                progress=track,
+            )
+            runs.append((report, level))
+            if report.resumed:
+                options.note(f"note: reused {summary.counted(report.resumed, 'result')} of an earlier run")
+            if output_format == SummaryFormat.json:
+                print(json.dumps(report.to_json()), flush=True)
+        reports = [report for report, _ in runs]
+        if output_format == SummaryFormat.text:
+            several = len(reports) > 1
+            print(
+                terminal.table(summary.curve_table(reports), range(5))
+                if several
+                else terminal.report_text(report, show)
+            )
+        if page:
+            from recognizer.evaluation.page import render_page
+
+            described = ", ".join(f"{name} {value:g}" for name, value in vars(recognizer.settings).items())
+            facts = {"test set": manifest, "language": grammar or lm or graph, "model": model, "noise": noise}
+            given = {name: str(value) for name, value in facts.items() if value} | {"settings": described}
+            write_text(page, render_page(manifest.absolute().name, given, runs))
+    exit_on_failures([failure for report in reports for failure in report.failed])

@@ -126,8 +126,9 @@ def table_rows(text: str, table: Table, path: Path) -> Iterator[Row]:
         if "text" in fields and not (fields["text"] or fields.get("intent") or fields.get("slots")):
             fields["text"] = ""
         for field in ("start", "end", "duration"):
-            if fields.get(field) and (table.delimiter == ";" or not re.search(r",\d{3}$", fields[field])):
-                fields[field] = fields[field].replace(",", ".")
+            number = re.fullmatch(r"(\d+),(\d+)", fields.get(field) or "")
+            if number and (table.delimiter == ";" or len(number[2]) != 3):  # 1,250 may be a thousand
+                fields[field] = f"{number[1]}.{number[2]}"
         yield Row(line, fields)
 
 

@@ -28,7 +28,7 @@ def normalized_words(text: str) -> list[str]:
 
 def _kept_or_blank(match: re.Match[str]) -> str:
     mark = match[0]
-    if mark in _SPOKEN or unicodedata.category(mark)[0] != "P":
+    if mark in _SPOKEN or not unicodedata.category(mark).startswith(("P", "Cc")):
         return mark
     position = match.start()
     before, after = match.string[position - 1 : position], match.string[position + 1 : position + 2]

@@ -3,15 +3,16 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import platformdirs
 
+from recognizer.acceptor import GARBAGE
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording, normalized_words
 from recognizer.errors import InputError
@@ -20,10 +21,20 @@ from recognizer.evaluation.journal import Journal, code_digest, digest, open_jou
 from recognizer.evaluation.noise import Noise, add_noise
 from recognizer.evaluation.oracle import lattice_errors
 from recognizer.evaluation.report import Report
+from recognizer.evaluation.summary import condition_name
 from recognizer.parallel import map_in_order
 
 if TYPE_CHECKING:
     from recognizer import Recognizer
+
+_DEFAULT_NBEST = 10
+
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Wraps the steps of one stage, given its name and their number."""
+
+
+def no_progress(steps: Iterable[Any], name: str, total: int) -> Iterable[Any]:
+    return steps
 
 
 def evaluate(
@@ -35,18 +46,18 @@ def evaluate(
     jobs: int = 1,
     scheduler: str | None = None,
     journal: Journal | None = None,
-    advance: Callable[[], None] = lambda: None,
+    progress: Progress = no_progress,
 ) -> Report:
-    """A recording that cannot be read counts as errors. `advance` is called after each recording."""
+    """A recording that cannot be read counts as errors."""
     require_labels(recordings)
     report = Report(normalize=normalize, snr_db=noise.snr_db if noise else None)
     condition = (normalize, noise and (noise.snr_db, hashlib.sha256(noise.samples.tobytes()).hexdigest()))
     keys = [recording_key(recording, condition) if journal else "" for recording in recordings]
     saved = journal or ()
     waiting = (recording for recording, key in zip(recordings, keys, strict=True) if key not in saved)
-    job = _Job(recognizer, noise, normalize)
+    job = Job(recognizer, normalize, noise)
     with closing(map_in_order(_answer, job, waiting, jobs=jobs, scheduler=scheduler)) as answers:
-        for recording, key in zip(recordings, keys, strict=True):
+        for recording, key in progress(zip(recordings, keys, strict=True), condition_name(report), len(keys)):
             if journal and key in journal:
                 answer = journal.read(key)
                 report.resumed += 1
@@ -55,7 +66,6 @@ def evaluate(
                 if journal and answer.error is None:  # the next run tries a failed recording again
                     journal.write(key, recording, report.snr_db, answer)
             report.add(recording, answer)
-            advance()
     return report
 
 
@@ -91,17 +101,27 @@ def resumable(recognizer: "Recognizer", results: Path | None, run: object = None
 
 
 @dataclass
-class _Job:
+class Job:
+    """What a worker needs for every recording."""
+
     recognizer: "Recognizer"
-    noise: Noise | None
-    normalize: bool
-    warmed_in: set[int] = field(default_factory=set)
+    normalize: bool = True
+    noise: Noise | None = None
+    warm: bool = False
+
+    def warm_up(self) -> None:
+        """Loading the kernels is start-up, and must not count as the first recording's decoding."""
+        if not self.warm:
+            hiss = np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE)
+            self.recognizer.with_settings(reject=False).decode(hiss)
+            self.warm = True
+
+    def split(self, text: str) -> list[str]:
+        return normalized_words(text) if self.normalize else text.split()
 
 
-def _answer(job: _Job, recording: Recording) -> Answer:
-    if os.getpid() not in job.warmed_in:  # loading the kernels is start-up, not decoding
-        job.recognizer.decode(np.zeros(SAMPLE_RATE, np.float32))
-        job.warmed_in.add(os.getpid())
+def _answer(job: Job, recording: Recording) -> Answer:
+    job.warm_up()
     started = time.thread_time()
     try:
         samples = heard_samples(recording, job.noise)
@@ -109,17 +129,24 @@ def _answer(job: _Job, recording: Recording) -> Answer:
     except InputError as error:
         return Answer("error", error=str(error))
     spent = time.thread_time() - started
-    fewest, reference = None, reference_text(recording)
-    split = normalized_words if job.normalize else str.split
-    if reference and result.lattice is not None and split(result.text) != split(reference):
-        fewest = lattice_errors(result.lattice, split(reference), split)
+    nbest = [(entry.text, float(entry.cost)) for entry in result.nbest]
+    fewest, lattice = None, result.lattice
+    if lattice is not None:
+        if job.recognizer.settings.nbest == 1:  # listed off the clock, as `decode` would not list it
+            costs: dict[str, float] = {}
+            for path in lattice.nbest(_DEFAULT_NBEST):
+                costs.setdefault(job.recognizer.interpret(path.words).text, path.cost)
+            nbest = list(costs.items())
+        wanted = job.split(reference_text(recording) or "")
+        if wanted and wanted != job.split(result.text):
+            fewest = lattice_errors(lattice, wanted, lambda word: [] if word == GARBAGE else job.split(word))
     return Answer(
         result.status,
         result.text,
         result.intent,
         dict(result.slots),
         float(result.match_score),
-        [(entry.text, float(entry.cost)) for entry in result.nbest],
+        nbest,
         fewest,
         len(samples) / SAMPLE_RATE,
         spent,

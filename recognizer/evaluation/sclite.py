@@ -17,7 +17,7 @@ _TAGS = re.compile(r"(?<!\\);.*")
 
 
 class _Network(NamedTuple):
-    """Arc ``a`` follows one of ``before[offsets[a]:offsets[a + 1]]``. Arc 0 starts; one past the last ends."""
+    """Arc ``a`` follows one of ``before[offsets[a]:offsets[a + 1]]``. Arc 0 starts, and one more ends."""
 
     labels: np.ndarray
     offsets: np.ndarray

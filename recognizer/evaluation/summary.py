@@ -81,7 +81,7 @@ def report_figures(report: "Report") -> list[Figure]:
     return figures
 
 
-def condition(report: "Report") -> str:
+def condition_name(report: "Report") -> str:
     return "no added noise" if report.snr_db is None else f"{report.snr_db:g} dB SNR"
 
 
@@ -94,7 +94,7 @@ def curve_table(reports: list["Report"]) -> list[list[str]]:
         "false rejects": [report.false_reject_rate for report in reports],
     }
     shown = [[name, *map(percent, rates)] for name, rates in columns.items() if rates[0] is not None]
-    return [list(row) for row in zip(["noise", *map(condition, reports)], *shown, strict=True)]
+    return [list(row) for row in zip(["noise", *map(condition_name, reports)], *shown, strict=True)]
 
 
 def speaker_table(score: Score) -> list[list[str]]:
@@ -124,12 +124,12 @@ def remarks(mistake: "Mistake") -> list[str]:
     """What went wrong beyond the words."""
     recording, answer, pair, meaning = mistake
     if answer.status != "match":
-        best = f"; the best path was “{answer.nbest[0][0]}”" if answer.nbest else ""
+        best = f"; the best path was {answer.nbest[0][0]!r}" if answer.nbest else ""
         return [f"rejected with match score {answer.match_score:.2f}{best}"]
     if meaning is None:
         wrongly_accepted = pair is not None and not pair.reference.strip()
         return [f"accepted with match score {answer.match_score:.2f}"] if wrongly_accepted else []
-    lines = [] if pair else [f"recognized “{answer.text}”"]
+    lines = [] if pair else [f"recognized {answer.text!r}"]
     if not meaning.intent_right:
         lines.append(f"intent: {answer.intent or '(nothing)'}, labelled {recording.intent}")
     labelled = recording.slots or {}

@@ -13,6 +13,7 @@ from recognizer.evaluation.scoring import Comparison, Score
 
 if TYPE_CHECKING:
     from recognizer.evaluation.report import Report
+    from recognizer.evaluation.tuning import Tuning
 
 _ROWS_SHOWN = 10
 _ALIGNMENT_ROWS = 4
@@ -97,3 +98,30 @@ def comparison_text(names: tuple[str, str], scores: tuple[Score, Score], compari
         f"and worse on {comparison.worse_utterances:,}.\n"
         f"{verdict} (p = {comparison.p_value:.2g}, paired permutation test)."
     )
+
+
+def tuning_text(tuning: "Tuning") -> str:
+    before, after = tuning.before, tuning.after
+    rows = [["", "before", "after"]]
+    rows += [
+        [name, f"{getattr(before.settings, name):.4g}", f"{value:.4g}"]
+        for name, value in tuning.chosen().items()
+    ]
+    rows.append(
+        [f"{tuning.measure}, no rejection", *(summary.percent(t.error_rate) for t in (before, after))]
+    )
+    if tuning.rejection:
+        rows.append(
+            ["false accepts", *(summary.percent(point.false_accept_rate) for point in tuning.rejection)]
+        )
+        rows.append(
+            ["false rejects", *(summary.percent(point.false_reject_rate) for point in tuning.rejection)]
+        )
+    rows.append(["real-time factor", *(f"{trial.real_time_factor:.4f}" for trial in (before, after))])
+    parts = [table(rows, [1, 2])]
+    if len(tuning.noise_curve) > 1:
+        curve = [[f"{snr:g} dB", summary.percent(rate)] for snr, rate in tuning.noise_curve]
+        parts.append(table([["SNR", tuning.measure], *curve], [0, 1]))
+    if not tuning.rejection:
+        parts.append("The threshold is unchanged: no recording has an empty text to mark it for rejection.")
+    return "\n\n".join([*parts, "The settings were chosen on these recordings, so report figures on others."])

@@ -99,7 +99,7 @@ def perplexity(
         typer.echo(json.dumps(rates | vars(result)))
     else:
         typer.echo(
-            f"perplexity {result.perplexity:.3f} on {result.sentences:,} sentences and {result.words:,} words, "
+            f"perplexity {result.perplexity:.3f} on {result.sentences:,} sentences, {result.words:,} words, "
             f"of which {result.unknown_words:,} ({result.unknown_rate:.2%}) are unknown"
         )
 

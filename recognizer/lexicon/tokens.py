@@ -1,17 +1,161 @@
-"""Pronunciations for any token of a grammar."""
+"""Pronunciations for any token of a grammar: the listed ones, or else ones made from its parts."""
 
+import re
+import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from recognizer.errors import InputError
-from recognizer.lexicon.entries import Lexicon, Pronunciation
+from recognizer.lexicon.english import english_lexicon
+from recognizer.lexicon.entries import Lexicon, Pronunciation, distinct, fold
+from recognizer.lexicon.numbers import NUMBER, Reading, number_readings
+
+MAX_LENGTH = 200
+MAX_VARIANTS = 8
+
+_UNLIKELY = 1.0
+_LONGEST_ACRONYM = 4
+_SYMBOLS = {
+    "&": ["and"],
+    "+": ["plus"],
+    "%": ["percent"],
+    "@": ["at"],
+    "=": ["equals"],
+    "°": ["degrees", "degree"],
+    "×": ["times", "by"],
+    "#": ["number", "hash", "pound", "sharp"],
+    "*": ["star"],
+    "~": ["tilde"],
+    "$": ["dollars", "dollar"],
+    "€": ["euros", "euro"],
+    "£": ["pounds", "pound"],
+}
+_SEPARATORS = {".": "dot", "/": "slash"}
+_PART = re.compile(
+    rf"(?P<currency>[$€£])?(?P<sign>^-)?(?P<number>{NUMBER})"
+    r"|(?P<initials>(?<![a-z])(?:[a-z]\.)+(?:[a-z](?![a-z]))?(?:'s)?)(?![a-z])"
+    r"|(?P<word>[a-z]+(?:'[a-z]+)*)"
+    rf"|(?P<symbol>[{re.escape(''.join(_SYMBOLS))}])"
+    r"|(?P<separator>(?<=[a-z0-9])[./](?=[a-z0-9]))",
+    re.ASCII,
+)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+# What Unicode does not decompose into a plain letter and an accent.
+_PLAIN = str.maketrans(
+    dict(zip("øłđðıħ‘ʼʻ´`−⁄", "olddih'''''-/", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
+)
 
 
 class Pronounced(NamedTuple):
+    """`guessed` is true if some letters were in no dictionary. Numbers and known parts are not guesses."""
+
     pronunciations: list[Pronunciation]
     guessed: bool
 
 
 def pronounce(token: str, lexicon: Lexicon) -> Pronounced:
+    """What `lexicon` lacks is read as English."""
     if listed := lexicon.get(token):
         return Pronounced(listed, False)
-    raise InputError(f"no pronunciation for {token!r}; add it with --lexicon")
+    if len(token) > MAX_LENGTH:
+        raise InputError(f"the word {token[:30]!r}... is longer than the limit of {MAX_LENGTH} characters")
+    reader = _TokenReader(lexicon)
+    sounds = reader.token(token)
+    if not sounds or not sounds[0].phones:
+        raise InputError(f"{token!r} cannot be read as English; add it with --lexicon, or enroll it")
+    return Pronounced(
+        [Pronunciation(phones, cost - sounds[0].cost) for phones, cost in sounds], reader.guessed
+    )
+
+
+def _without_accents(token: str) -> str:
+    if token.isascii():
+        return token.lower()
+    spaced = re.sub("[¼½¾⅓⅔]", r" \g<0>", re.sub("[™®©]", "", fold(token).translate(_PLAIN)))
+    letters = unicodedata.normalize("NFKD", spaced).lower().translate(_PLAIN)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def _best(sounds: Iterable[Pronunciation]) -> list[Pronunciation]:
+    return sorted(distinct(sounds), key=lambda sound: sound.cost)[:MAX_VARIANTS]
+
+
+def _joined(parts: Iterable[list[Pronunciation]], cost: float = 0.0) -> list[Pronunciation]:
+    sounds = [Pronunciation((), cost)]
+    for part in parts:
+        sounds = _best(Pronunciation(a.phones + b.phones, a.cost + b.cost) for a in sounds for b in part)
+    return sounds
+
+
+def _possessive(stem: Pronunciation) -> Pronunciation:
+    if stem.phones[-1] in ("s", "z", "sh", "zh", "ch", "jh"):
+        return Pronunciation((*stem.phones, "ih", "z"), stem.cost)
+    voiceless = stem.phones[-1] in ("p", "t", "k", "f", "th", "pd", "td", "kd", "nt", "tq", "tf")
+    return Pronunciation((*stem.phones, "s" if voiceless else "z"), stem.cost)
+
+
+class _TokenReader:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self.guessed = False
+
+    def token(self, token: str) -> list[Pronunciation]:
+        """Cheapest first; none if the token has letters of another script."""
+        bare = token.strip("\"!?,;:()[]“”'‘’")
+        for form in (bare, bare.rstrip("."), _without_accents(bare)):
+            if listed := self._listed(form):
+                return _best(listed)
+        # A part may be in the user's lexicon whatever its script.
+        pieces = [piece for piece in re.split(r"[\s_]+|(?<=[^\W\d])-(?=[^\W\d])", bare) if piece]
+        if len(pieces) > 1:
+            return _joined(map(self.token, pieces))
+        text = _without_accents(_CAMEL_HUMP.sub(" ", bare))
+        if any(letter.isalnum() and not letter.isascii() for letter in text):
+            return []
+        return _joined(map(self._part, _PART.finditer(text)))
+
+    def _part(self, part: re.Match[str]) -> list[Pronunciation]:
+        if part["word"]:
+            return self._word(part["word"])
+        if part["initials"]:
+            letters = self._spelled(part["initials"].removesuffix("'s"))
+            return list(map(_possessive, letters)) if part["initials"].endswith("'s") else letters
+        if part["separator"]:
+            return self._read([("", 0.0), (_SEPARATORS[part["separator"]], 0.0)])
+        if part["symbol"]:
+            return self._read([(name, 0.0) for name in _SYMBOLS[part["symbol"]]])
+        sign = self._read([("minus", 0.0), ("negative", _UNLIKELY)] if part["sign"] else [("", 0.0)])
+        units = [*_SYMBOLS[part["currency"]], ""] if part["currency"] else [""]
+        number = self._read(number_readings(part["number"]))
+        return _joined([sign, number, self._read([(unit, 0.0 if unit else _UNLIKELY) for unit in units])])
+
+    def _read(self, readings: list[Reading]) -> list[Pronunciation]:
+        """Each reading gets its share of the variants."""
+        different = dict(readings)
+        share = max(1, MAX_VARIANTS // len(different))
+        sounds = (_joined(map(self._word, words.split()), cost)[:share] for words, cost in different.items())
+        return _best(sound for some in sounds for sound in some)
+
+    def _word(self, word: str) -> list[Pronunciation]:
+        if listed := self._listed(word):
+            return listed
+        if word.endswith("'s"):
+            return list(map(_possessive, self._word(word[:-2])))
+        self.guessed = True
+        if not re.search("[aeiouy]", word):
+            return self._spelled(word)
+
+        from recognizer.lexicon.g2p import english_guesser
+
+        guesses = english_guesser().guess(word)
+        if len(word) <= _LONGEST_ACRONYM or not guesses:
+            guesses += self._spelled(word, _UNLIKELY)[:1]
+        return guesses
+
+    def _spelled(self, word: str, cost: float = 0.0) -> list[Pronunciation]:
+        return _joined((self._listed(f"{letter}.") for letter in word if letter.isalpha()), cost)
+
+    def _listed(self, word: str) -> list[Pronunciation]:
+        """Later variants cost a little more, so that a long token keeps its parts' first ones."""
+        sounds = self._lexicon.get(word) or english_lexicon().get(word)
+        return [Pronunciation(phones, cost + 0.1 * rank) for rank, (phones, cost) in enumerate(sounds)]

@@ -11,7 +11,7 @@ MISSING = -1
 
 
 class Level(NamedTuple):
-    """The n-grams of one order. A key is ``index of the history in the level below * vocabulary size + word``.
+    """The n-grams of one order. A key is ``history's index in the level below * vocabulary size + word``.
 
     Keys are sorted. Probabilities and back-off weights are base-10 logarithms.
     """
@@ -62,7 +62,7 @@ class Trie:
         return index
 
     def log_probabilities(self, grams: np.ndarray) -> np.ndarray:
-        """log10 P(last word | the words before it) for each row. Short histories are padded with `MISSING`."""
+        """log10 P(last word | the words before it) for each row. `MISSING` pads a short history."""
         scores = np.zeros(len(grams))
         rows = np.arange(len(grams))
         for order in range(min(grams.shape[1], len(self.levels)), 0, -1):
@@ -79,7 +79,7 @@ class Trie:
 
 
 def build_trie(entries: Sequence[Entries], vocabulary_size: int) -> Trie:
-    """Sort a file's entries. A history that it leaves out is added, with the probability it had by back-off."""
+    """Sort a file's entries. A history that it leaves out is added, with its backed-off probability."""
     levels: list[Level] = []
     paths = [np.zeros(len(listed.grams), np.int64) for listed in entries]
     for position, own in enumerate(entries):

@@ -13,7 +13,7 @@ from recognizer.errors import InputError
 from recognizer.grammar.chart import fill_chart
 from recognizer.grammar.expansion import build_acceptor
 from recognizer.grammar.meaning import Parse, interpret
-from recognizer.grammar.network import Networks
+from recognizer.grammar.network import Event, Networks
 from recognizer.grammar.paths import Paths
 from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import Rule, node_from_json, node_to_json
@@ -70,7 +70,7 @@ class Grammar:
         if isinstance(words, str):
             return self.parse(words.split()) or self.parse(spoken_words(words))
         found = fill_chart(self.networks, self.active, words).derivations
-        return interpret(*found[0]) if found else None
+        return self._interpret(*found[0]) if found else None
 
     def explain_rejection(self, sentence: str) -> str:
         """Where a typed sentence leaves the grammar, and what could have come there."""
@@ -86,9 +86,16 @@ class Grammar:
         """Readings that differ in intent or slots, among the likeliest few derivations."""
         distinct: dict[tuple[str, frozenset[tuple[str, str]]], Parse] = {}
         for derivation in fill_chart(self.networks, self.active, words, _DERIVATIONS_KEPT).derivations:
-            parse = interpret(*derivation)
+            parse = self._interpret(*derivation)
             distinct.setdefault((parse.intent, frozenset(parse.slots.items())), parse)
         return list(distinct.values())
+
+    def _interpret(self, intent: str, events: list[Event]) -> Parse:
+        try:
+            return interpret(intent, events)
+        except InputError as error:
+            rule = self.rules[intent]
+            raise InputError(f"under rule <{intent}>: {error.cause}", rule.path, rule.line) from None
 
     def sample(self, count: int, seed: int | None = None) -> list[str]:
         """Sentences drawn by weight."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -32,7 +33,10 @@ def read_values(path: PathLike) -> list[SlotValue]:
     text = read_list(path)
     is_table = Path(path).suffix.lower() in (".csv", ".tsv")
     rows = _table_rows(text, path) if is_table else list(_text_rows(text))
-    return weigh(_entries(rows, path, is_table), path)
+    values = weigh(_entries(rows, path, is_table), path)
+    if not values:
+        raise InputError("no values; write one on each line", path)
+    return values
 
 
 def read_list(path: PathLike) -> str:
@@ -41,7 +45,7 @@ def read_list(path: PathLike) -> str:
         raise InputError("not a text file; save it as UTF-8 text or CSV", path)
     if text.count("\n") > 2 * limits.VALUES:
         raise InputError(f"more than the limit of {limits.VALUES:,} values", path)
-    return text
+    return text.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def list_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -96,23 +100,34 @@ def _columns(cells: list[str]) -> dict[str, int]:
     for role, headings in _HEADINGS.items():
         if found := [names.index(heading) for heading in headings if heading in names]:
             columns[role] = found[0]
-    filled = [name for name in names if name]
-    is_header = len(columns) > 1 or "spoken" in names or all(name in _ROLES for name in filled)
-    return columns if is_header and columns.keys() & {"spoken", "value"} else {}
+    is_header = len(columns) > 1 or any(name in _SURE_HEADINGS for name in names)
+    if not is_header or not columns.keys() & {"spoken", "value"}:
+        return {}
+    others = [column for column, name in enumerate(names) if name and column not in columns.values()]
+    return {"spoken": others[0]} | columns if others else columns
 
 
 def _layout(rows: list[Row], path: PathLike, is_table: bool) -> tuple[dict[str, int], list[Row]]:
     """The columns, and the rows below any title and header."""
+    widths = [sum(map(bool, cells)) for _, cells in rows]
+    first_wide = next((index for index, width in enumerate(widths) if width > 1), 0)
     for index, (_, cells) in enumerate(rows[:_ROWS_SEARCHED]):
-        filled = sum(map(bool, cells))
-        # One cell that reads "say" or "text" may well be a value, unless it heads a table.
-        may_head = filled > 1 or (
-            is_table and (index == 0 or (index < 3 and cells[0].casefold() in _SURE_HEADINGS))
+        columns = _columns(cells)
+        # A lone heading such as "name" may well be a value, unless it stands where a header would.
+        at_top = (
+            index <= first_wide + 1 if widths[index] > 1 else is_table and index < (1 if first_wide else 3)
         )
-        if may_head and (columns := _columns(cells)):
-            if filled == 1:
+        if columns and (at_top or sum(cell.casefold() in _ROLES for cell in cells) > 1):
+            if widths[index] == 1:
                 _refuse_wider(rows[index + 1 :], len(cells), path)
             return columns, [row for row in rows[index + 1 :] if row[1] != cells]
+    if (
+        is_table
+        and first_wide
+        and min(widths[first_wide:]) > 1
+        and rows[first_wide][0] > rows[first_wide - 1][0] + 1
+    ):
+        rows = rows[first_wide:]  # a title, and an empty row below it
     used = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
     if len(used) > len(_HEADINGS):
         line = next(line for line, cells in rows if any(cells[used[len(_HEADINGS)] :]))
@@ -129,14 +144,24 @@ def _refuse_wider(rows: list[Row], width: int, path: PathLike) -> None:
 def _entries(rows: list[Row], path: PathLike, is_table: bool) -> Iterator[Entry]:
     columns, rows = _layout(rows, path, is_table)
     places = [columns.get(role) for role in _HEADINGS]
-    for line, cells in rows:
-        spoken, value, weight = ("" if at is None or at >= len(cells) else cells[at] for at in places)
-        yield Entry(spoken or value, value or spoken, _weight(weight, path, line), line)
+    picked = [["" if at is None or at >= len(cells) else cells[at] for at in places] for _, cells in rows]
+    has_commas = any("," in weight for *_, weight in picked)
+    total = 0.0
+    for (line, _), (spoken, value, cell) in zip(rows, picked, strict=True):
+        if has_commas and re.fullmatch(r"[1-9]\d{0,2}[,.]\d{3}", cell):
+            raise InputError(
+                f"the weight {cell} can be read in two ways; leave out thousands marks", path, line
+            )
+        weight = _weight(cell, path, line)
+        is_total = (
+            cell and line == rows[-1][0] and spoken.casefold() == "total" and math.isclose(weight, total)
+        )
+        total += weight
+        if not is_total:
+            yield Entry(spoken or value, value or spoken, weight, line)
 
 
 def _weight(cell: str, path: PathLike, line: int) -> float:
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-        raise InputError(f"the weight {cell} can be read in two ways; write it without a comma", path, line)
     try:
         return float(cell.replace(",", ".")) if cell else 1.0
     except ValueError:

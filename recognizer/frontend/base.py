@@ -36,6 +36,21 @@ class FrontEnd(Protocol):
         """What `front_end_from_arrays` needs to make this front end again."""
 
 
+class BufferedStream:
+    """For a front end that needs the whole utterance: all frames come at its end."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._front_end = front_end
+        self._chunks = [np.zeros(0, np.float32)]
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        self._chunks.append(np.array(samples, np.float32))
+        return np.zeros((0, self._front_end.dimension), np.float32)
+
+    def finish(self) -> np.ndarray:
+        return self._front_end.frames(np.concatenate(self._chunks))
+
+
 def unit_length(frames: np.ndarray) -> np.ndarray:
     scaled: np.ndarray = frames / np.sqrt(np.square(frames).sum(axis=1, keepdims=True) + 1e-12)
     return scaled

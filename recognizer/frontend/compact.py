@@ -24,7 +24,7 @@ def pack_dense(name: str, weight: np.ndarray, bias: np.ndarray) -> dict[str, np.
 
 
 class Leveller:
-    """Mel power to the network's input, which does not depend on the recording's level. Uses only the past."""
+    """Mel power to the network's input, freed of the recording's level by looking at the past alone."""
 
     def __init__(self, bands: int) -> None:
         self._means, self._tracker = np.zeros(bands), np.zeros(2)

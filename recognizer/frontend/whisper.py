@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from recognizer.archive import nest, section
-from recognizer.frontend.base import unit_length
+from recognizer.frontend.base import BufferedStream, unit_length
 from recognizer.frontend.mel import HOP, SAMPLE_RATE, MelAnalyser
 from recognizer.frontend.whisper_encoder import Padding, WhisperEncoder, log_mel
 from recognizer.frontend.whisper_weights import read_weights, weights_path
@@ -87,20 +87,5 @@ class WhisperFrontEnd:
         hidden = np.maximum(states @ weights["expand"] + weights["expand_bias"], 0)
         return unit_length(states @ weights["linear"] + hidden @ weights["contract"] + weights["bias"])
 
-    def stream(self) -> "BufferedStream":
+    def stream(self) -> BufferedStream:
         return BufferedStream(self)
-
-
-class BufferedStream:
-    """Attention needs the whole utterance, so all frames come at its end."""
-
-    def __init__(self, front_end: WhisperFrontEnd) -> None:
-        self._front_end = front_end
-        self._chunks = [np.zeros(0, np.float32)]
-
-    def push(self, samples: np.ndarray) -> np.ndarray:
-        self._chunks.append(np.array(samples, np.float32))
-        return np.zeros((0, self._front_end.dimension), np.float32)
-
-    def finish(self) -> np.ndarray:
-        return self._front_end.frames(np.concatenate(self._chunks))

@@ -145,7 +145,7 @@ def _neighbours(rows: np.ndarray, stride: int) -> np.ndarray:
 
 def log_mel(samples: np.ndarray, analyser: MelAnalyser) -> np.ndarray:
     """Whisper's input, shape (len(samples) // 160, 80), as if the samples were scaled to a usual level."""
-    power = analyser.power(samples, lead=WINDOW // 2)
+    power = np.minimum(analyser.power(samples, lead=WINDOW // 2), 1e30)
     decades = np.log10(np.maximum(power / max(power.max(), _QUIETEST_PEAK), 1e-8))
     scaled: np.ndarray = (decades + PEAK_DECADES + 4) / 4
     return scaled

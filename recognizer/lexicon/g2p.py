@@ -71,7 +71,7 @@ def _suffix_links(first_children: np.ndarray, graphones: np.ndarray) -> np.ndarr
     suffixes = np.zeros(len(graphones), np.int32)
     for node in range(1, len(graphones)):
         for child in range(first_children[node], first_children[node + 1]):
-            shorter, graphone = np.int64(suffixes[node]), np.int64(graphones[child])
+            shorter, graphone = int(suffixes[node]), int(graphones[child])
             suffixes[child] = _first_child_from(first_children, graphones, shorter, graphone)
     return suffixes
 

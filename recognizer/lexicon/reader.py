@@ -1,5 +1,6 @@
 """Reads CMUdict, Sphinx and Kaldi dictionaries and baseform files. Each line shows its own format."""
 
+import csv
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -14,6 +15,7 @@ MAX_BYTES = 128 * MEGABYTE
 
 _FIELD = re.compile(r"[^ \t\xa0]+")
 _COMMENT_STARTS = ("#", ";;", "//")
+_HEADER = re.compile(r"words? (\w+ )?(pronunciation|phone|phoneme|transcription)s?", re.IGNORECASE)
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"-?(\d*[.,]\d+(e[-+]?\d+)?|\d+(e[-+]?\d+|\.)|[01])", re.IGNORECASE)
 
@@ -26,7 +28,10 @@ class _Entry(NamedTuple):
 
 def read_lexicon(path: PathLike, phones: Collection[str] | None = None) -> Lexicon:
     """With `phones`, any other label is an error."""
-    return parse_lexicon(read_text(path, MAX_BYTES), path, phones)
+    text = read_text(path, MAX_BYTES)
+    if not any(_content_lines(text)):
+        raise InputError("has no pronunciations", path)
+    return parse_lexicon(_from_spreadsheet(text) or text, path, phones)
 
 
 def parse_lexicon(text: str, path: PathLike | None = None, phones: Collection[str] | None = None) -> Lexicon:
@@ -57,6 +62,21 @@ def parse_lexicon(text: str, path: PathLike | None = None, phones: Collection[st
     return Lexicon([table], phrases, short_forms)
 
 
+def _from_spreadsheet(text: str) -> str | None:
+    """A saved sheet's rows with tabs between the cells, or None if the text is no such table."""
+    first = next(line for _, line, _ in _content_lines(text))
+    for separator in "\t" if '"\t' in first else "" if "\t" in first else ";,":
+        if separator not in first or _PROBABILITY.fullmatch([*first.split(), ""][1]):
+            continue
+        try:
+            rows = [list(filter(str.strip, row)) for row in csv.reader(text.split("\n"), delimiter=separator)]
+        except csv.Error:
+            return None
+        if all(len(row) > 1 for row in rows if row and not row[0].startswith(_COMMENT_STARTS)):
+            return "\n".join("\t".join(row) for row in rows)
+    return None
+
+
 def _content_lines(text: str) -> Iterator[tuple[int, str, list[str]]]:
     for number, line in enumerate(text.split("\n"), 1):
         fields = _FIELD.findall(line)
@@ -67,7 +87,7 @@ def _content_lines(text: str) -> Iterator[tuple[int, str, list[str]]]:
                 index for index, field in enumerate(fields) if index and field.startswith(_COMMENT_STARTS)
             )
             fields = fields[: next(ends, None)]
-        if fields:
+        if fields and not (len(fields) < 5 and _HEADER.fullmatch(" ".join(fields))):
             yield number, line, fields
 
 

@@ -22,6 +22,9 @@ def said(lexicon, word):
         "go\tg ow\nread\tr\tiy\td\n\n \t\nread(1)\t\tr eh d",
         ";;; CMUdict\n# comment\n#another\ngo g ow # why not\nread r iy d ;;; now\nread r eh d\t# then\n",
         "go 1.0 g ow\nread\t1\tr iy d\nread 1.0 0.3 1.1 0.9 r eh d\n",
+        "Word,Pronunciation\ngo,g ow\n,\nread,r iy d\nread,r eh d\n",
+        "go;1,0;g ow\nread;1;r iy d\nread;1;r eh d\n",
+        '"go"\t"g ow"\n"read"\t"r iy d"\n"read"\t"r eh d"\n',
         "go: g ow\nread : r (iy|eh) d\n",
     ],
 )
@@ -32,6 +35,12 @@ def test_every_way_to_write_a_dictionary_reads_the_same(tmp_path, text):
     assert lexicon.words() == ["go", "read"]
     assert lexicon.get("Go") == [Pronunciation(("g", "ow"), 0.0)]
     assert said(lexicon, "read") == {"r iy d", "r eh d"}
+
+
+def test_an_empty_file_is_refused(tmp_path):
+    (path := tmp_path / "a.dic").write_text(";;; nothing yet\n")
+    with pytest.raises(InputError, match="no pronunciations"):
+        read_lexicon(path)
 
 
 def test_a_word_may_be_an_ideographic_space():

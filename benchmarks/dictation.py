@@ -1,0 +1,85 @@
+"""LibriSpeech dev under a trigram of the training text, beside PocketSphinx: python -m benchmarks.dictation"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import CORPORA, print_table, timed
+from recognizer.audio import SAMPLE_RATE, read_audio
+from recognizer.corpus import Recording, read_corpus
+from recognizer.evaluation import score
+from recognizer.lexicon import english_lexicon, english_rules_text, parse_rules, pronounce
+from recognizer.ngram import perplexity, read_arpa, train_ngram
+
+Outcome = tuple[list[str], float, float]  # texts, CPU seconds to set up, CPU seconds to decode
+
+
+def ours(model: str, lm: Path, recordings: list[Recording]) -> Outcome:
+    from recognizer import Recognizer
+
+    recognizer, setup = timed(lambda: Recognizer(lm=lm, model=model))
+    recognizer.decode(recordings[0].audio)  # loads the kernels
+    texts, seconds = timed(lambda: [recognizer.decode(recording.audio).text for recording in recordings])
+    return texts, setup, seconds
+
+
+def pocketsphinx(lm: Path, recordings: list[Recording]) -> Outcome:
+    """Its own model, dictionary and settings. Words that its dictionary lacks get our pronunciations."""
+    from pocketsphinx import Decoder, get_model_path
+
+    entries = Path(get_model_path("en-us/cmudict-en-us.dict")).read_text().splitlines()
+    known = {entry.split()[0] for entry in entries}
+    rules = parse_rules(english_rules_text())
+    for word in read_arpa(lm).acceptor().symbols[1:]:
+        if word not in known:
+            for number, sound in enumerate(pronounce(word, english_lexicon()).pronunciations, 1):
+                name = word if number == 1 else f"{word}({number})"
+                entries.append(f"{name} {' '.join(rules.plain_phones(sound.phones)).upper()}")
+    dictionary = lm.with_suffix(".dict")
+    dictionary.write_text("\n".join(entries) + "\n")
+    decoder, setup = timed(lambda: Decoder(lm=str(lm), dict=str(dictionary), loglevel="FATAL"))
+
+    def decode(recording: Recording) -> str:
+        samples = (read_audio(recording.audio).clip(-1, 1) * 32767).astype(np.int16)
+        decoder.start_utt()
+        decoder.process_raw(samples.tobytes(), full_utt=True)
+        decoder.end_utt()
+        return decoder.hyp().hypstr if decoder.hyp() else ""
+
+    texts, seconds = timed(lambda: list(map(decode, recordings)))
+    return texts, setup, seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpora", type=Path, default=CORPORA)
+    parser.add_argument("--systems", nargs="+", default=["compact", "accurate", "pocketsphinx"])
+    parser.add_argument("--every", type=int, default=1, help="decode only every Nth recording")
+    options = parser.parse_args()
+    training = read_corpus(options.corpora / "librispeech" / "train.jsonl")
+    recordings = read_corpus(options.corpora / "librispeech" / "dev.jsonl")[:: options.every]
+    references = [recording.text or "" for recording in recordings]
+    duration = sum(len(read_audio(recording.audio)) for recording in recordings) / SAMPLE_RATE
+
+    model = train_ngram([(recording.text or "").lower() for recording in training], 3)
+    fit = perplexity(model, references)
+    print(f"{len(recordings)} recordings, {duration:.0f} s, {fit.words:,} words; n-grams: {model.counts}")
+    print(f"perplexity {fit.perplexity:.0f}, out of vocabulary {fit.unknown_rate:.2%}\n")
+
+    def row(system: str, lm: Path) -> list[object]:
+        texts, setup, seconds = (
+            pocketsphinx(lm, recordings) if system == "pocketsphinx" else ours(system, lm, recordings)
+        )
+        wer = score(list(zip(references, texts, strict=True))).wer
+        return [system, f"{wer:.1%}", texts.count(""), f"{duration / seconds:.1f}", f"{setup:.1f}"]
+
+    with tempfile.TemporaryDirectory() as folder:
+        model.write(lm := Path(folder, "trigram.lm"))
+        header = ["system", "WER", "rejected or empty", "times faster than real time", "set-up, CPU s"]
+        print_table(header, (row(system, lm) for system in options.systems))
+
+
+if __name__ == "__main__":
+    main()

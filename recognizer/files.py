@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import platformdirs
 import webencodings
 
 from recognizer.errors import InputError
@@ -20,6 +21,10 @@ def bundled(*parts: str) -> Path:
     package = Path(__file__).parent
     root = package / "bundled"
     return (root if root.is_dir() else package.parent).joinpath(*parts)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("RECOGNIZER_CACHE") or platformdirs.user_cache_dir("recognizer"))
 
 
 def read_bytes(path: PathLike, limit: int = 512 * MEGABYTE) -> bytes:

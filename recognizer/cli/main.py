@@ -1,5 +1,6 @@
 """The ``recognizer`` command."""
 
+import io
 import os
 import sys
 
@@ -39,6 +40,8 @@ app.add_typer(lm.app, name="lm", help="Train and measure n-gram language models.
 def main() -> None:
     # Our matrix products are small: more threads only spin. --jobs is the way to use more cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="recognizer")
     except InputError as error:

@@ -1,5 +1,6 @@
 """Options that several commands share, and the recognizer that they describe."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,6 +28,17 @@ Threshold = Annotated[
 ]
 NoReject = Annotated[bool, typer.Option("--no-reject", help="Always give the best complete path.")]
 Jobs = Annotated[int, typer.Option("--jobs", min=1, help="Processes to use.")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+]
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Also catches an output that cannot be a file before the work is done, not after."""
+    if output.is_dir():
+        raise typer.BadParameter(f"{output} is a folder", param_hint="--output")
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise typer.BadParameter(f"{output} is also an input", param_hint="--output")
 
 
 def slot_files(slots: list[str] | None) -> dict[str, Path]:

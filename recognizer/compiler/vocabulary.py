@@ -1,0 +1,166 @@
+"""From a word acceptor to a job for the compiler, and from what it built to a network."""
+
+import itertools
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from recognizer.acceptor import BACKOFF, GARBAGE, Acceptor
+from recognizer.compiler.job import PAUSE, WORD_END, Job, Phrase, Sound, Transducer, Voice, fst_arcs
+from recognizer.errors import InputError
+from recognizer.graph import Network, make_arcs
+from recognizer.lexicon import Lexicon, Pronunciation, pronounce
+from recognizer.model import FILLER
+
+FILLER_COST = 4.0
+_MOST_JOINED_SOUNDS = 32
+Words = tuple[str, ...]
+
+
+def enrolled_call(key: Words) -> str:
+    """The name of an enrolled word's sub-graph; no rule's name has a line break."""
+    return "\n" + " ".join(key)
+
+
+@dataclass
+class Vocabulary:
+    """How words sound under one model."""
+
+    voice: Voice
+    lexicon: Lexicon
+    guess: bool
+    enrolled: Collection[Words] = ()
+    guessed: dict[str, None] = field(default_factory=dict)
+    """The words whose pronunciations have been guessed so far, in order."""
+    unspeakable: dict[str, None] = field(default_factory=dict)
+    """The words of n-grams that have been left out, for want of a pronunciation."""
+
+    def sounds(self, word: str) -> list[Sound]:
+        """The pronunciations that the model can voice. An InputError says why there are none."""
+        pronunciations, guessed = self.lexicon.get(word), False
+        if not pronunciations:
+            if (word.casefold(),) in self.enrolled:
+                return []
+            if not self.guess:
+                raise InputError(f"no pronunciation for {word!r}; add it with --lexicon, or enroll it")
+            pronunciations, guessed = pronounce(word, self.lexicon)
+        sounds = self._voiced(pronunciations)
+        if not sounds:
+            phone = next(phone for phone in pronunciations[0].phones if phone not in self.voice.labels)
+            raise InputError(f"{word!r} needs the phone {phone!r}, which the model lacks")
+        if guessed:
+            self.guessed[word] = None
+        return sounds
+
+    def _joined_sounds(self, symbol: str, words: Words) -> list[Sound]:
+        if len(words) == 1 or symbol in self.lexicon:
+            return self.sounds(symbol)
+        chains = itertools.islice(itertools.product(*map(self.sounds, words)), _MOST_JOINED_SOUNDS)
+        return [
+            (sum((phones for phones, _ in chain), ()), sum(cost for _, cost in chain)) for chain in chains
+        ]
+
+    def _voiced(self, pronunciations: list[Pronunciation]) -> list[Sound]:
+        labels = self.voice.labels
+        return [
+            (tuple(map(labels.__getitem__, phones)), cost)
+            for phones, cost in pronunciations
+            if phones and all(map(labels.__contains__, phones))
+        ]
+
+    def plan(self, acceptor: Acceptor, compounds: Mapping[str, Words] | None = None) -> "Plan":
+        """An n-gram, and nothing else, gives its `compounds`, even if it has none."""
+        symbols, is_ngram, compounds = acceptor.symbols, compounds is not None, compounds or {}
+        numbers = {s.casefold(): n for n, s in enumerate(symbols) if n and n not in acceptor.calls}
+        taught = [key for key in self.enrolled if all(word in numbers for word in key)]
+        taught_words = {word for key in taught for word in key}
+        spellings: list[Words] = [compounds.get(symbol, (symbol,)) for symbol in symbols]
+        calls = {label: symbols[label] for label in sorted(acceptor.calls)}
+        sounds: list[list[Sound]] = [[] for _ in symbols]
+        for word, label in numbers.items():
+            try:
+                sounds[label] = self._joined_sounds(symbols[label], spellings[label])
+            except InputError:
+                # An n-gram's vocabulary is whatever its text had, and no dictionary covers that.
+                if word not in taught_words and not is_ngram:
+                    raise
+                if word not in taught_words:
+                    self.unspeakable[symbols[label]] = None
+
+        phrases = []
+
+        def add_phrase(words: Words, phrase_sounds: list[Sound], rivals: tuple[int, ...] = ()) -> None:
+            phrases.append(Phrase(tuple(numbers[word] for word in words), len(sounds), rivals))
+            spellings.append(tuple(part for word in words for part in spellings[numbers[word]]))
+            sounds.append(phrase_sounds)
+
+        for words, pronunciations in self.lexicon.reductions.items():
+            if all(word in numbers for word in words):
+                rivals = tuple(
+                    numbers[s] for s in sorted(self.lexicon.short_forms.get(words, ())) if s in numbers
+                )
+                # An n-gram that has the short form has it everywhere.
+                if not (is_ngram and rivals):
+                    add_phrase(words, self._voiced(pronunciations), rivals)
+        for key in taught:
+            calls[len(sounds)] = enrolled_call(key)
+            add_phrase(key, [])
+
+        back_off = len(sounds)
+        labels = np.where(acceptor.labels == BACKOFF, back_off, acceptor.labels)
+        arcs = fst_arcs(acceptor.sources, acceptor.targets, labels, labels, acceptor.costs)
+        job = Job(
+            Transducer(arcs, acceptor.final_costs), [*sounds, []], list(calls), back_off, phrases, self.voice
+        )
+        for label in (0, *acceptor.calls):
+            spellings[label] = (GARBAGE,) if symbols[label] == GARBAGE else ()
+        return Plan(job, [*spellings, ()], calls)
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    spellings: list[Words]
+    """For each of the job's entries, the words that it puts out."""
+    calls: dict[int, str]
+    """The sub-graph that each calling entry names."""
+
+    def network(self, built: Transducer, fillers: bool = True) -> Network:
+        found, state_count = built.arcs, len(built.final_costs)
+        call_units = np.zeros(len(self.spellings), np.int32)
+        call_units[list(self.calls)] = -1 - np.arange(len(self.calls))
+        units = np.where(found["ilabel"] < WORD_END, found["ilabel"], call_units[found["olabel"]])
+        arcs = make_arcs(found["source"], found["target"], units, 0, found["cost"])
+
+        words, numbers = [""], {"": 0}
+        chains = []
+        for spelling in self.spellings:
+            for word in spelling:
+                if numbers.setdefault(word.casefold(), len(words)) == len(words):
+                    words.append(word)
+            chains.append([numbers[word.casefold()] for word in spelling])
+        # An entry's first word goes on its own arc, unless that is a call. The others follow in a chain.
+        for entry in self.calls:
+            chains[entry].insert(0, 0)
+        arcs["word"] = np.array([chain[0] if chain else 0 for chain in chains], np.int32)[found["olabel"]]
+        tails: dict[tuple[int, int], int] = {}
+        links = []
+        for arc in np.flatnonzero(np.array([len(chain) > 1 for chain in chains])[found["olabel"]]).tolist():
+            target = int(arcs["target"][arc])
+            for word in reversed(chains[found["olabel"][arc]][1:]):
+                if (word, target) not in tails:
+                    tails[word, target] = state_count + len(tails)
+                    links.append((tails[word, target], target, 0, word, 0.0))
+                target = tails[word, target]
+            arcs["target"][arc] = target
+
+        hesitations = arcs[(arcs["unit"] == PAUSE) & fillers]
+        hesitations["unit"] = FILLER
+        hesitations["cost"] += FILLER_COST
+        return Network(
+            np.concatenate([arcs, hesitations, np.array(links, arcs.dtype)]),
+            np.append(built.final_costs, np.full(len(tails), np.inf)).astype(np.float32),
+            words,
+            list(self.calls.values()),
+        )

@@ -1,0 +1,1 @@
+"""Graph and frames in, hypotheses out."""

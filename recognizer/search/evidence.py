@@ -1,0 +1,164 @@
+"""What speaks for and against a best path: its phones against the background, its words against rivals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.jit import kernel
+from recognizer.lattice import Lattice
+from recognizer.model import FIRST_SPEECH_UNIT
+from recognizer.search.trace import DROPPED, Trace
+
+# A short word's scores are noisy, so its averages count this many phones of the utterance's mean too.
+_PRIOR_PHONES = 1.0
+
+
+class Evidence(NamedTuple):
+    """Costs are per frame. A phone's *excess* is its cost above the background, its *gain* below silence."""
+
+    utterance: np.ndarray
+    """Mean excess; mean gain; the worst word's excess; the worst phone's; the excess of frames left to
+    pauses, for each frame of speech; and the inverse root of the number of phones."""
+    words: np.ndarray
+    """For each word: mean excess, worst phone's excess, inverse number of phones, closeness of a rival."""
+
+
+@kernel
+def word_spans(units: np.ndarray, words: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """(words, 2): the frames of each word on a path of links. Words that one sound stands for share it."""
+    spans = np.zeros((np.count_nonzero(words), 2))
+    count, group, start, end, heard = 0, 0, 0, 0, False
+    for link in range(len(units)):
+        if units[link] >= FIRST_SPEECH_UNIT:
+            if not heard:
+                heard, group, start = True, count, ends[link - 1] if link else 0
+            end = ends[link]
+        elif words[link]:
+            count, heard = count + 1, False
+            share = (end - start) / (count - group)
+            for word in range(group, count):
+                spans[word, 0] = start + share * (word - group)
+                spans[word, 1] = start + share * (word - group + 1)
+    return spans
+
+
+def gather_evidence(
+    lattice: Lattice,
+    links: np.ndarray,
+    trace: Trace,
+    pools: tuple[np.ndarray, np.ndarray],
+    judged: np.ndarray,
+    margin_scale: float,
+) -> Evidence:
+    """`pools` are each frame's background and silence costs. Only the `judged` words count for the whole."""
+    units, words, ends = (
+        lattice.units[links],
+        lattice.words[links],
+        lattice.node_frames[lattice.targets[links]],
+    )
+    spans = word_spans(units, words, ends)
+    utterance, scores = _phone_scores(units, ends, spans, judged, trace.rows != DROPPED, trace.costs, *pools)
+    margins = _margins(
+        lattice.sources,
+        lattice.targets,
+        lattice.units,
+        lattice.words,
+        lattice.link_costs(),
+        lattice.node_frames,
+        links,
+        words[words > 0],
+        (spans[:, 0] + spans[:, 1]) / 2,
+    )
+    scores[:, -1] = np.exp(-margins / margin_scale)
+    return Evidence(utterance, scores)
+
+
+@kernel
+def _phone_scores(
+    units: np.ndarray,
+    ends: np.ndarray,
+    spans: np.ndarray,
+    judged: np.ndarray,
+    matched: np.ndarray,
+    costs: np.ndarray,
+    background: np.ndarray,
+    silence: np.ndarray,
+) -> tuple:
+    sums, worst, counts = np.zeros(len(spans)), np.zeros(len(spans)), np.zeros(len(spans))
+    total = gain = unexplained = 0.0
+    phones = speech_frames = word = 0
+    for link in range(len(units)):
+        start, end, spoken = ends[link - 1] if link else 0, ends[link], units[link] >= FIRST_SPEECH_UNIT
+        excess = below_silence = 0.0
+        frames = 0
+        for frame in range(start, end):
+            if spoken and matched[frame]:
+                excess += costs[frame] - background[frame]
+                below_silence += silence[frame] - costs[frame]
+                frames += 1
+            else:
+                unexplained += max(0.0, min(costs[frame], silence[frame]) - background[frame])
+        if not frames:
+            continue
+        while word < len(spans) - 1 and spans[word, 1] <= start:
+            word += 1
+        for sharer in range(word, len(spans)):
+            if spans[sharer, 0] >= end:
+                break
+            sums[sharer] += excess / frames
+            worst[sharer] = max(worst[sharer], excess / frames)
+            counts[sharer] += 1
+        speech_frames += frames
+        if judged[word]:
+            total, gain, phones = total + excess / frames, gain + below_silence / frames, phones + 1
+
+    phones = max(phones, 1)
+    scores = np.zeros((len(spans), 4))
+    worst_word = worst_phone = 0.0
+    for word in range(len(spans)):
+        mean = (sums[word] + _PRIOR_PHONES * total / phones) / (counts[word] + _PRIOR_PHONES)
+        scores[word, 0], scores[word, 1], scores[word, 2] = mean, worst[word], 1 / max(counts[word], 1)
+        if judged[word]:
+            worst_word, worst_phone = max(worst_word, mean), max(worst_phone, worst[word])
+    left_out = unexplained / max(speech_frames, 1)
+    return np.array([total / phones, gain / phones, worst_word, worst_phone, left_out, phones**-0.5]), scores
+
+
+@kernel
+def _margins(
+    sources: np.ndarray,
+    targets: np.ndarray,
+    units: np.ndarray,
+    words: np.ndarray,
+    costs: np.ndarray,
+    node_frames: np.ndarray,
+    best_links: np.ndarray,
+    best_words: np.ndarray,
+    middles: np.ndarray,
+) -> np.ndarray:
+    """For each best word, how much more the best path costs that has something else at the word's middle."""
+    forward, backward = np.full(len(node_frames), np.inf), np.full(len(node_frames), np.inf)
+    forward[0] = backward[-1] = 0.0
+    # When the word in progress began, on the best path into each node.
+    began = np.zeros(len(node_frames), np.int32)
+    for link in range(len(sources)):
+        source, target = sources[link], targets[link]
+        if forward[source] + costs[link] < forward[target]:
+            forward[target] = forward[source] + costs[link]
+            between_words = words[link] or 0 < units[link] < FIRST_SPEECH_UNIT
+            began[target] = node_frames[target] if between_words else began[source]
+    on_best_path = np.zeros(len(sources), np.bool_)
+    for link in best_links:
+        on_best_path[link] = True
+    margins = np.full(len(best_words), np.inf)
+    for link in range(len(sources) - 1, -1, -1):
+        source, target = sources[link], targets[link]
+        backward[source] = min(backward[source], backward[target] + costs[link])
+        if not on_best_path[link] and (words[link] or 0 < units[link] < FIRST_SPEECH_UNIT):
+            regret = max(0.0, forward[source] + costs[link] + backward[target] - forward[-1])
+            word = np.searchsorted(middles, began[source] if words[link] else node_frames[source])
+            while word < len(middles) and middles[word] < node_frames[target]:
+                if words[link] != best_words[word]:
+                    margins[word] = min(margins[word], regret)
+                word += 1
+    return margins

@@ -1,0 +1,508 @@
+"""The frame loop of the Viterbi search.
+
+A *cell* is one template frame of one live arc. It holds the best path that is there now. A *node* is a
+graph state at a time, and a *link* is a way in which a path got there: together they are the lattice.
+
+Invariants:
+- Cells' costs are relative to `offset`, so float32 stays exact however long the audio is. Nodes' and
+  links' costs are absolute.
+- All links into a node come before all links out of it.
+- The nodes from `first_token` on are those of the present frame.
+- `state_slots` and `arc_slots` are sparse sets: an entry counts only if the record it points at points
+  back, so they are never cleared, and only the pages near live paths are ever touched.
+"""
+
+import numpy as np
+
+from recognizer.jit import inlined, kernel
+
+INFINITY = np.float32(np.inf)
+
+CELL = np.dtype([("cost", "f4"), ("node", "i4"), ("drift", "i4")])
+LIVE = np.dtype(
+    [
+        ("arc", "i4"),
+        ("unit", "i4"),
+        ("first_cell", "i4"),
+        ("best", "f4"),
+        ("entry_cost", "f4"),
+        ("entry_node", "i4"),
+        ("exit_cost", "f4"),
+        ("exit_node", "i4"),
+    ]
+)
+NODE = np.dtype([("cost", "f8"), ("frame", "i4"), ("state", "i4"), ("link", "i4"), ("level", "i4")])
+LINK = np.dtype([("cost", "f8"), ("source", "i4"), ("target", "i4"), ("arc", "i4"), ("padding", "i4")])
+STATE = np.dtype([("first_arc", "i4"), ("first_emitting", "i4"), ("end", "i4"), ("level", "i4")])
+PROGRESS = np.dtype(
+    [
+        ("offset", "f8"),
+        ("cutoff", "f8"),
+        ("frame", "i8"),
+        ("live", "i8"),
+        ("nodes", "i8"),
+        ("links", "i8"),
+        ("first_token", "i8"),
+        ("dead_cells", "i8"),  # the cell buffers start with this many infinite cells, for new arcs to read
+        ("cells_updated", "i8"),
+    ]
+)
+KNOBS = np.dtype(
+    [
+        ("language_weight", "f8"),
+        ("word_penalty", "f8"),
+        ("beam", "f8"),
+        ("lattice_beam", "f8"),
+        ("max_active", "i8"),
+        ("skip_penalty", "f4"),
+        ("drop_cost", "f4"),
+        ("drop_column", "i8"),
+    ]
+)
+
+
+@kernel
+def index_states(sources: np.ndarray, targets: np.ndarray, units: np.ndarray, count: int) -> tuple:
+    """The states' records, the order of the arcs that they assume, and whether empty arcs form no cycle.
+
+    A state's level exceeds that of every state from which an empty arc leads to it.
+    """
+    states = np.zeros(count, STATE)
+    starts = np.zeros(2 * count + 1, np.int32)
+    waiting = np.zeros(count, np.int32)
+    for arc in range(len(sources)):
+        starts[2 * sources[arc] + (units[arc] > 0) + 1] += 1
+        waiting[targets[arc]] += units[arc] == 0
+    for slot in range(2 * count):
+        starts[slot + 1] += starts[slot]
+    for state in range(count):
+        states[state].first_arc = starts[2 * state]
+        states[state].first_emitting = starts[2 * state + 1]
+        states[state].end = starts[2 * state + 2]
+    order = np.empty(len(sources), np.int32)
+    for arc in range(len(sources)):
+        slot = 2 * sources[arc] + (units[arc] > 0)
+        order[starts[slot]] = arc
+        starts[slot] += 1
+
+    ready = [state for state in range(count) if waiting[state] == 0]
+    done = 0
+    while ready:
+        state = ready.pop()
+        done += 1
+        for arc in order[states[state].first_arc : states[state].first_emitting]:
+            target = np.int64(targets[arc])
+            states[target].level = max(states[target].level, states[state].level + 1)
+            waiting[target] -= 1
+            if waiting[target] == 0:
+                ready.append(target)
+    return states, order, done == count
+
+
+@inlined
+def _grown(records: np.ndarray, used: int, needed: int) -> np.ndarray:
+    larger = np.empty(needed, records.dtype)
+    for index in range(used):
+        larger[index] = records[index]
+    return larger
+
+
+@kernel
+def _enter_arcs(
+    states: np.ndarray,
+    arcs: np.ndarray,
+    nodes: np.ndarray,
+    live: np.ndarray,
+    arc_slots: np.ndarray,
+    now: np.record,
+    knobs: np.record,
+) -> None:
+    count, offset, cutoff, weight = now.live, now.offset, now.cutoff, knobs.language_weight
+    for node in range(now.first_token, now.nodes):
+        state = states[nodes[node].state]
+        for arc in range(state.first_emitting, state.end):
+            cost = nodes[node].cost + weight * arcs[arc].cost
+            if cost > cutoff:
+                continue
+            slot = arc_slots[arc]
+            if slot >= count or live[slot].arc != arc:
+                slot = arc_slots[arc] = count
+                count += 1
+                live[slot].arc, live[slot].unit, live[slot].first_cell = arc, arcs[arc].unit, 0
+            live[slot].entry_cost, live[slot].entry_node = cost - offset, node
+    now.live = count
+
+
+@kernel
+def _warp(
+    row: np.ndarray,
+    unit_starts: np.ndarray,
+    segments: np.ndarray,
+    live: np.ndarray,
+    old: np.ndarray,
+    new: np.ndarray,
+    now: np.record,
+    knobs: np.record,
+    shift: np.float32,
+) -> np.float32:
+    """One step of banded DTW in every live arc; returns the best cost.
+
+    A path stays on its template frame, advances or skips one. Its drift is the frames that it has matched
+    less the template frames that it has passed, and the band bounds that.
+    """
+    skip_penalty = knobs.skip_penalty
+    drop = row[knobs.drop_column] + knobs.drop_cost - shift
+    overall = INFINITY
+    # Unsigned indices spare numba's test for negative ones.
+    one = np.uint64(1)
+    written = np.uint64(now.dead_cells)
+    for slot in range(now.live):
+        arc = live[slot]
+        read = np.uint64(arc.first_cell)
+        arc.first_cell = written
+        best = exit_cost = INFINITY
+        exit_node = np.int32(0)
+        for index in range(unit_starts[arc.unit], unit_starts[arc.unit + 1]):
+            segment = segments[index]
+            radius, stay_penalty, column = segment.radius, segment.stay_penalty, np.uint64(segment.column)
+            # The two cells behind the present one. The entry stands just before the first.
+            near_cost, near_node, near_drift = arc.entry_cost, arc.entry_node, np.int32(0)
+            far_cost, far_node, far_drift = INFINITY, np.int32(0), np.int32(0)
+            cost, node = INFINITY, np.int32(0)
+            for _ in range(segment.length):
+                own_cost, own_node, own_drift = old[read].cost, old[read].node, old[read].drift
+                cost, node, drift = near_cost, near_node, near_drift
+                stay = own_cost + stay_penalty if own_drift < radius else INFINITY
+                if stay < cost:
+                    cost, node, drift = stay, own_node, np.int32(own_drift + 1)
+                skip = far_cost + skip_penalty if far_drift > -radius else INFINITY
+                if skip < cost:
+                    cost, node, drift = skip, far_node, np.int32(far_drift - 1)
+                cost += row[column] - shift
+                if own_cost + drop < cost:
+                    cost, node, drift = own_cost + drop, own_node, own_drift
+                new[written].cost, new[written].node, new[written].drift = cost, node, drift
+                best = min(best, cost)
+                far_cost, far_node, far_drift = near_cost, near_node, near_drift
+                near_cost, near_node, near_drift = own_cost, own_node, own_drift
+                read, written, column = read + one, written + one, column + one
+            if cost < exit_cost:
+                exit_cost, exit_node = cost, node
+        arc.best, arc.exit_cost, arc.exit_node, arc.entry_cost = best, exit_cost, exit_node, INFINITY
+        overall = min(overall, best)
+    now.cells_updated += np.int64(written) - now.dead_cells
+    return overall
+
+
+@kernel
+def _kth_least(values: np.ndarray, k: int) -> np.float32:
+    """Quickselect; reorders `values`."""
+    low, high = 0, len(values) - 1
+    while low < high:
+        pivot, left, right = values[k], low, high
+        while left <= right:
+            while values[left] < pivot:
+                left += 1
+            while values[right] > pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        if right < k:
+            low = left
+        if k < left:
+            high = right
+    return values[k]
+
+
+@kernel
+def _prune(
+    live: np.ndarray, arc_slots: np.ndarray, best: np.float32, now: np.record, knobs: np.record
+) -> None:
+    cutoff = np.float32(min(best + knobs.beam, 3e38))
+    ties = now.live
+    if now.live > knobs.max_active:
+        within = np.empty(now.live, np.float32)
+        count = 0
+        for slot in range(now.live):
+            within[count] = live[slot].best
+            count += live[slot].best <= cutoff
+        if count > knobs.max_active:
+            cutoff = _kth_least(within[:count], knobs.max_active - 1)
+            ties = knobs.max_active
+            for index in range(count):
+                ties -= within[index] < cutoff
+    kept = 0
+    for slot in range(now.live):
+        cost = live[slot].best
+        if cost < cutoff or (cost == cutoff and ties > 0):
+            ties -= cost == cutoff
+            live[kept] = live[slot]
+            arc_slots[live[kept].arc] = kept
+            kept += 1
+    now.live = kept
+    now.cutoff = now.offset + cutoff
+
+
+@inlined
+def _arrive(
+    states: np.ndarray,
+    nodes: np.ndarray,
+    links: np.ndarray,
+    state_slots: np.ndarray,
+    now: np.record,
+    source: int,
+    arc: int,
+    state: int,
+    cost: float,
+) -> int:
+    """Record a way into `state` at the present frame; returns the state's level."""
+    node = state_slots[state]
+    if node < now.first_token or node >= now.nodes or nodes[node].state != state:
+        node = state_slots[state] = now.nodes
+        now.nodes += 1
+        nodes[node].cost, nodes[node].frame = np.inf, now.frame
+        nodes[node].state, nodes[node].level = state, states[state].level
+    if cost < nodes[node].cost:
+        nodes[node].cost, nodes[node].link = cost, now.links
+    link = links[now.links]
+    link.cost, link.source, link.target, link.arc = cost, source, node, arc
+    now.links += 1
+    return nodes[node].level
+
+
+@kernel
+def leave_arcs(
+    states: np.ndarray,
+    arcs: np.ndarray,
+    live: np.ndarray,
+    nodes: np.ndarray,
+    links: np.ndarray,
+    state_slots: np.ndarray,
+    now: np.record,
+    knobs: np.record,
+) -> bool:
+    """Make the present frame's nodes. Returns False, to be called again, if the lattice has no room."""
+    node_count, link_count = now.nodes, now.links
+    room = min(len(links), link_count + len(nodes) - node_count)
+    if link_count + now.live > room:
+        return False
+    top = 0
+    for slot in range(now.live):
+        cost = now.offset + live[slot].exit_cost
+        if cost <= now.cutoff:
+            arc = live[slot].arc
+            source = live[slot].exit_node
+            top = max(
+                top, _arrive(states, nodes, links, state_slots, now, source, arc, arcs[arc].target, cost)
+            )
+    level = 0
+    while level <= top:
+        for node in range(now.first_token, now.nodes):
+            if nodes[node].level != level:
+                continue
+            state = states[nodes[node].state]
+            if now.links + state.first_emitting - state.first_arc > room:
+                now.nodes, now.links = node_count, link_count
+                return False
+            for empty in range(state.first_arc, state.first_emitting):
+                step = arcs[empty]
+                cost = (
+                    nodes[node].cost
+                    + knobs.language_weight * step.cost
+                    + knobs.word_penalty * (step.word > 0)
+                )
+                if cost <= now.cutoff:
+                    top = max(
+                        top, _arrive(states, nodes, links, state_slots, now, node, empty, step.target, cost)
+                    )
+        level += 1
+    return True
+
+
+@kernel
+def _spread_regrets(
+    nodes: np.ndarray, links: np.ndarray, count: int, regrets: np.ndarray, beam: float
+) -> np.ndarray:
+    """From the regrets of the nodes where paths end, find the links of all paths within `beam` of those."""
+    useful = np.zeros(count, np.bool_)
+    for index in range(count - 1, -1, -1):
+        link = links[index]
+        regret = regrets[link.target] + (link.cost - nodes[link.target].cost)
+        if regret <= beam and regret < np.inf:
+            useful[index] = True
+            regrets[link.source] = min(regrets[link.source], regret)
+    return useful
+
+
+@kernel
+def _collect(
+    unit_cells: np.ndarray,
+    live: np.ndarray,
+    cells: np.ndarray,
+    nodes: np.ndarray,
+    links: np.ndarray,
+    now: np.record,
+    beam: float,
+) -> None:
+    """Forget the nodes and links that no live path can need."""
+    regrets = np.full(now.nodes, np.inf)
+    regrets[0] = 0.0
+    for arc in live[: now.live]:
+        for cell in cells[arc.first_cell : arc.first_cell + unit_cells[arc.unit]]:
+            if cell.cost < INFINITY:
+                regrets[cell.node] = 0.0
+    useful = _spread_regrets(nodes, links, now.links, regrets, beam)
+    numbers = np.zeros(now.nodes, np.int32)
+    count = 0
+    for node in range(now.nodes):
+        if regrets[node] < np.inf:
+            nodes[count] = nodes[node]
+            numbers[node] = count
+            count += 1
+    now.nodes = now.first_token = count
+    count = 0
+    for index in range(now.links):
+        if useful[index]:
+            links[count] = links[index]
+            link = links[count]
+            link.source, link.target = numbers[link.source], numbers[link.target]
+            if nodes[link.target].link == index:
+                nodes[link.target].link = count
+            count += 1
+    now.links = count
+    for arc in live[: now.live]:
+        arc.exit_node = numbers[arc.exit_node] if arc.exit_cost < INFINITY else 0
+        for cell in cells[arc.first_cell : arc.first_cell + unit_cells[arc.unit]]:
+            cell.node = numbers[cell.node] if cell.cost < INFINITY else 0
+
+
+@kernel
+def advance(
+    costs: np.ndarray,
+    states: np.ndarray,
+    arcs: np.ndarray,
+    unit_starts: np.ndarray,
+    unit_cells: np.ndarray,
+    segments: np.ndarray,
+    state_slots: np.ndarray,
+    arc_slots: np.ndarray,
+    progress: np.ndarray,
+    settings: np.ndarray,
+    buffers: tuple,
+) -> tuple:
+    """Consume a (frames, columns) cost matrix. Returns the buffers, which may have grown."""
+    live, cells, spare, nodes, links = buffers
+    now, knobs = progress[0], settings[0]
+    for frame in range(len(costs)):
+        needed = now.live
+        for node in range(now.first_token, now.nodes):
+            needed += states[nodes[node].state].end - states[nodes[node].state].first_emitting
+        if needed > len(live):
+            live = _grown(live, now.live, 2 * needed)
+        shift = INFINITY if now.live else np.float32(0)
+        for slot in range(now.live):
+            shift = min(shift, live[slot].best)
+        _enter_arcs(states, arcs, nodes, live, arc_slots, now, knobs)
+
+        needed = now.dead_cells
+        for slot in range(now.live):
+            needed += unit_cells[live[slot].unit]
+        if needed > len(spare):
+            spare = _grown(spare, now.dead_cells, 2 * needed)
+        best = _warp(costs[frame], unit_starts, segments, live, cells, spare, now, knobs, shift)
+        cells, spare = spare, cells
+        now.offset += shift
+        now.frame += 1
+        _prune(live, arc_slots, best, now, knobs)
+
+        now.first_token = now.nodes
+        while not leave_arcs(states, arcs, live, nodes, links, state_slots, now, knobs):
+            before = now.links
+            _collect(unit_cells, live, cells, nodes, links, now, knobs.lattice_beam)
+            # Doubling when little was freed keeps the total work linear.
+            if 2 * now.links >= before:
+                nodes = _grown(nodes, now.nodes, 2 * len(nodes))
+                links = _grown(links, now.links, 2 * len(links))
+    return live, cells, spare, nodes, links
+
+
+@kernel
+def finish(
+    arcs: np.ndarray,
+    final_costs: np.ndarray,
+    nodes: np.ndarray,
+    links: np.ndarray,
+    now: np.record,
+    knobs: np.record,
+) -> tuple:
+    """The lattice of the paths that end in a final state now: empty if there are none.
+
+    Returns each link's source, target, word and unit, its acoustic and graph cost, and each node's frame.
+    """
+    regrets = np.full(now.nodes, np.inf)
+    best = np.inf
+    for node in range(now.first_token, now.nodes):
+        if final_costs[nodes[node].state] < np.inf:
+            regrets[node] = nodes[node].cost + knobs.language_weight * final_costs[nodes[node].state]
+            best = min(best, regrets[node])
+    ends = []
+    for node in range(now.first_token, now.nodes):
+        if regrets[node] < np.inf and regrets[node] - best <= knobs.lattice_beam:
+            regrets[node] -= best
+            ends.append(node)
+        else:
+            regrets[node] = np.inf
+    useful = _spread_regrets(nodes, links, now.links, regrets, knobs.lattice_beam)
+
+    numbers = np.empty(now.nodes, np.int32)
+    node_frames = np.empty(now.nodes + 1, np.int32)
+    last = 0
+    for node in range(now.nodes):
+        if regrets[node] < np.inf:
+            numbers[node], node_frames[last] = last, nodes[node].frame
+            last += 1
+    node_frames[last] = now.frame
+    count = len(ends)
+    for index in range(now.links):
+        count += useful[index]
+    labels, scores = np.zeros((4, count), np.int32), np.zeros((2, count))
+    count = 0
+    for index in range(now.links):
+        if useful[index]:
+            link = links[index]
+            arc = arcs[link.arc]
+            labels[0, count], labels[1, count] = numbers[link.source], numbers[link.target]
+            labels[2, count], labels[3, count] = arc.word, arc.unit
+            if arc.unit:
+                scores[0, count] = link.cost - nodes[link.source].cost - knobs.language_weight * arc.cost
+            scores[1, count] = arc.cost
+            count += 1
+    for node in ends:
+        labels[0, count], labels[1, count] = numbers[node], last
+        scores[1, count] = final_costs[nodes[node].state]
+        count += 1
+    return labels, scores, node_frames[: last + 1].copy()
+
+
+@kernel
+def trace_back(nodes: np.ndarray, links: np.ndarray, node: int) -> np.ndarray:
+    """The arcs of the best path into `node`, each with the frame at which it was left: (count, 2)."""
+    count, back = 0, node
+    while back:
+        count, back = count + 1, links[nodes[back].link].source
+    path = np.empty((count, 2), np.int32)
+    for step in range(count - 1, -1, -1):
+        link = links[nodes[node].link]
+        path[step, 0], path[step, 1] = link.arc, nodes[node].frame
+        node = link.source
+    return path
+
+
+@kernel
+def best_cell_node(unit_cells: np.ndarray, cells: np.ndarray, arc: np.record) -> int:
+    """The node from which the best path in a live arc entered it."""
+    for cell in cells[arc.first_cell : arc.first_cell + unit_cells[arc.unit]]:
+        if cell.cost == arc.best:
+            return cell.node
+    return 0

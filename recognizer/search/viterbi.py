@@ -1,0 +1,149 @@
+"""The time-synchronous Viterbi search: a checked wrapper over the kernels."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.errors import InputError
+from recognizer.graph import Network
+from recognizer.lattice import Lattice
+from recognizer.model import SILENCE, Settings
+from recognizer.search import kernels
+from recognizer.search.scoring import Layout
+
+_FIRST_LATTICE_SIZE = 1 << 14
+
+
+@dataclass(frozen=True, eq=False)
+class SearchSpace:
+    """A network with its arcs ordered for the search. Any number of searches can share it."""
+
+    states: np.ndarray
+    arcs: np.ndarray
+    final_costs: np.ndarray
+    words: list[str]
+
+    @classmethod
+    def of(cls, network: Network) -> "SearchSpace":
+        arcs = network.arcs
+        columns = sources, targets, units = [
+            np.ascontiguousarray(arcs[n]) for n in ("source", "target", "unit")
+        ]
+        # The kernels check no index.
+        limits = [(sources, network.state_count), (targets, network.state_count), (units, np.inf)]
+        for column, limit in [*limits, (arcs["word"], len(network.words))]:
+            if len(column) and not 0 <= column.min() <= column.max() < limit:
+                raise InputError("the graph is damaged, or calls a sub-graph that it lacks")
+        states, order, acyclic = kernels.index_states(*columns, network.state_count)
+        if not acyclic:
+            raise InputError("a repeated rule or class can match without any speech")
+        return cls(states, arcs[order], network.final_costs, network.words)
+
+
+class BestPath(NamedTuple):
+    arcs: np.ndarray
+    """Indices into the search space's arcs."""
+    ends: np.ndarray
+    """The frame at which each arc is left."""
+    cost: float
+
+
+class Search:
+    """One utterance's search. Give it cost matrices in time order, of any number of frames each."""
+
+    def __init__(
+        self, space: SearchSpace, layout: Layout, settings: Settings, lattice_beam: float | None = None
+    ) -> None:
+        self.space, self.layout, self.settings = space, layout, settings
+        knobs = (
+            settings.language_weight,
+            settings.word_penalty,
+            settings.beam,
+            settings.beam if lattice_beam is None else lattice_beam,
+            min(settings.max_active, len(space.arcs) + 1),
+            layout.skip_penalty,
+            settings.drop_cost,
+            SILENCE,
+        )
+        self._knobs = np.array([knobs], kernels.KNOBS)
+        self._state_slots = np.zeros(len(space.states), np.int32)
+        self._arc_slots = np.zeros(len(space.arcs), np.int32)
+        dead_cells = int(layout.unit_cells.max())
+        cells = np.zeros(dead_cells, kernels.CELL)
+        cells["cost"] = np.inf
+        live = np.empty(0, kernels.LIVE)
+        size = _FIRST_LATTICE_SIZE
+        while True:
+            self._progress = np.array([(0.0, 1e38, 0, 0, 1, 0, 0, dead_cells, 0)], kernels.PROGRESS)
+            nodes, links = np.empty(size, kernels.NODE), np.empty(size, kernels.LINK)
+            nodes[0] = (0.0, 0, 0, -1, 0)
+            graph = space.states, space.arcs
+            if kernels.leave_arcs(
+                *graph, live, nodes, links, self._state_slots, self._progress[0], self._knobs[0]
+            ):
+                break
+            size *= 4
+        self._buffers = (live, cells, cells.copy(), nodes, links)
+
+    @property
+    def live_arcs(self) -> int:
+        return int(self._progress["live"][0])
+
+    @property
+    def cells_updated(self) -> int:
+        return int(self._progress["cells_updated"][0])
+
+    def advance(self, costs: np.ndarray) -> None:
+        """Consume `costs`: float32, (frames, the layout's columns)."""
+        space, layout = self.space, self.layout
+        self._buffers = kernels.advance(
+            costs,
+            space.states,
+            space.arcs,
+            layout.unit_starts,
+            layout.unit_cells,
+            layout.segments,
+            self._state_slots,
+            self._arc_slots,
+            self._progress,
+            self._knobs,
+            self._buffers,
+        )
+
+    def lattice(self) -> Lattice | None:
+        """All that survived of the paths that are complete now, or None if none is. The search can go on."""
+        space, (nodes, links) = self.space, self._buffers[3:]
+        labels, scores, node_frames = kernels.finish(
+            space.arcs, space.final_costs, nodes, links, self._progress[0], self._knobs[0]
+        )
+        if not labels.size:
+            return None
+        sources, targets, words, units = labels
+        weights = self.settings.language_weight, self.settings.word_penalty
+        return Lattice(
+            sources, targets, words, units, scores[0], scores[1], node_frames, space.words, *weights
+        )
+
+    def complete_path(self) -> BestPath | None:
+        """The best path that is in a final state now."""
+        now, (nodes, links) = self._progress[0], self._buffers[3:]
+        first = int(now["first_token"])
+        tokens = nodes[first : now["nodes"]]
+        final_costs = self.space.final_costs[tokens["state"]]
+        finals = np.flatnonzero(final_costs < np.inf)
+        if not len(finals):
+            return None
+        totals = tokens["cost"][finals] + self.settings.language_weight * final_costs[finals]
+        path = kernels.trace_back(nodes, links, first + int(finals[totals.argmin()]))
+        return BestPath(path[:, 0], path[:, 1], float(totals.min()))
+
+    def leading_path(self) -> BestPath | None:
+        """The best path so far, complete or not, with the arc that it is in."""
+        now, (live, cells, _, nodes, links) = self._progress[0], self._buffers
+        if not now["live"]:
+            return None
+        arc = live[live["best"][: now["live"]].argmin()]
+        path = kernels.trace_back(nodes, links, kernels.best_cell_node(self.layout.unit_cells, cells, arc))
+        cost = float(now["offset"] + arc["best"])
+        return BestPath(np.append(path[:, 0], arc["arc"]), np.append(path[:, 1], now["frame"]), cost)

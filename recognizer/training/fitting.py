@@ -1,0 +1,106 @@
+"""The rounds of training: flat start, then projection, tying, averaging and re-alignment."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from recognizer.errors import InputError
+from recognizer.frontend import FrontEnd
+from recognizer.frontend.mfcc import MfccFrontEnd, spliced
+from recognizer.model import Model, Templates
+from recognizer.training.averaging import average_templates
+from recognizer.training.examples import Example, Preparation
+from recognizer.training.flat_start import flat_start
+from recognizer.training.recipe import Recipe
+from recognizer.training.segments import PAUSE, Aligned, Segments, align_with_templates
+from recognizer.training.statistics import linear_discriminants
+from recognizer.training.tying import tie_contexts
+
+# What "um", "uh" and "er" are made of.
+_FILLER_PHONES = ("ah", "m", "er")
+_LDA_PARTS = 3
+
+
+class Fitter:
+    """Holds the examples and their latest alignment, and improves one step at a time."""
+
+    def __init__(
+        self, preparation: Preparation, examples: Sequence[Example], recipe: Recipe, jobs: int = 1
+    ) -> None:
+        self.preparation, self.examples, self.recipe, self.jobs = preparation, examples, recipe, jobs
+        self.front_end: FrontEnd = preparation.front_end
+        self.phones = preparation.voice.phones
+        self.frames = self._frames()
+        self.paths: list[Aligned | None] = []
+        self.table: np.ndarray
+        self.templates: Templates
+
+    def flat_start(self, after_round: Callable[[int], object] = lambda done: None) -> None:
+        self.paths = flat_start(self.examples, self.frames, len(self.phones), self.recipe, after_round)
+
+    def estimate(self, left_out: frozenset[int] = frozenset()) -> None:
+        """New units and templates from the latest alignment of all examples but some."""
+        paths = [None if index in left_out else path for index, path in enumerate(self.paths)]
+        if not any(path and (path.contexts != PAUSE).any() for path in paths):
+            raise InputError("no recording could be aligned with its transcript")
+        if isinstance(self.front_end, MfccFrontEnd):
+            self.front_end = dataclasses.replace(self.front_end, projection=self._projection(paths))
+            self.frames = self._frames()
+        segments = Segments.join(self.frames, paths, len(self.phones))
+        self.table = self._tied(segments)
+        fillers = [self.phones.index(phone) for phone in _FILLER_PHONES if phone in self.phones]
+        self.templates = average_templates(segments, self.table, fillers, self.recipe)
+
+    def realign(self) -> None:
+        self.paths = align_with_templates(
+            self.examples, self.frames, self.templates, self.table, self.recipe.settings, self.jobs
+        )
+
+    def refine(self) -> None:
+        """Placeholder."""
+
+    def model(self) -> Model:
+        """Without the phones that were never heard, and not yet calibrated."""
+        heard = np.flatnonzero(self.table.any(axis=(0, 2)) | (np.arange(len(self.phones)) == 0))
+        voice = self.preparation.voice
+        # Frames are stored in half precision: round them now, so that saving changes no result.
+        frames = self.templates.frames.astype(np.float16).astype(np.float32)
+        return Model(
+            self.front_end,
+            dataclasses.replace(self.templates, frames=frames),
+            tuple(self.phones[phone] for phone in heard),
+            self.table[np.ix_(heard, heard, heard)],
+            self.recipe.settings,
+            rules=voice.rules,
+            optional_rules=voice.optional_rules,
+            cross_word=voice.cross_word,
+            lexicon=self.preparation.lexicon,
+            english=self.preparation.english,
+        )
+
+    def _frames(self) -> list[np.ndarray]:
+        if isinstance(self.front_end, MfccFrontEnd):
+            return [spliced(example.features) @ self.front_end.projection for example in self.examples]
+        return [example.features for example in self.examples]
+
+    def _tied(self, segments: Segments) -> np.ndarray:
+        fallbacks = {
+            self.phones.index(name): self.phones.index(fallback[0])
+            for name, fallback in self.preparation.voice.rule_set.allophones.items()
+            if name in self.phones and len(fallback) == 1
+        }
+        return tie_contexts(segments, fallbacks, self.recipe)
+
+    def _projection(self, paths: Sequence[Aligned | None]) -> np.ndarray:
+        """LDA on the thirds of the units. Pauses would outweigh them, so only some of their frames count."""
+        segments = Segments.join(self.frames, paths, len(self.phones))
+        table = self._tied(segments)
+        classes = segments.frame_classes(segments.units(table), _LDA_PARTS)
+        pauses = np.flatnonzero(np.repeat(segments.contexts == PAUSE, segments.lengths))
+        classes[pauses[np.arange(len(pauses)) % 4 > 0]] = -1
+        features = [example.features for example, path in zip(self.examples, paths, strict=True) if path]
+        blocks = zip(
+            map(spliced, features), np.split(classes, np.cumsum([len(f) for f in features])), strict=False
+        )
+        return linear_discriminants(blocks, (table.max() + 1) * _LDA_PARTS, self.recipe.dimension)

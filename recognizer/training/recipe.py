@@ -1,0 +1,60 @@
+"""The sizes and scales that training uses for each front end. They were chosen on dev data."""
+
+from dataclasses import dataclass, replace
+
+from recognizer.model import Settings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: Settings
+    scale: float
+    squared: bool
+    stay_penalty: float
+    skip_penalty: float
+    parts: int
+    """How many stretches a phone has in the flat start; also its fewest frames there."""
+    most_units: int
+    segments_per_unit: int
+    """The fewest segments that earn a context a unit of its own."""
+    templates_per_unit: int
+    segments_per_template: int
+    silence_frames: int = 24
+    background_frames: int = 768
+    dimension: int = 32
+    """Of the mfcc front end's projection."""
+    flat_start_rounds: int = 12
+    template_rounds: int = 3
+    barycentre_rounds: int = 3
+    refining_rounds: int = 0
+    optional_rules: bool = True
+    cross_word: bool = False
+
+
+_MFCC = Recipe(
+    Settings(language_weight=2.5, beam=35.0, max_active=300),
+    scale=1.0,
+    squared=False,
+    stay_penalty=0.3,
+    skip_penalty=0.3,
+    parts=3,
+    most_units=600,
+    segments_per_unit=15,
+    templates_per_unit=6,
+    segments_per_template=8,
+)
+_COMPACT = Recipe(
+    Settings(language_weight=1.0, beam=30.0, max_active=600),
+    scale=5.0,
+    squared=True,
+    stay_penalty=0.2,
+    skip_penalty=0.2,
+    parts=2,
+    most_units=700,
+    segments_per_unit=20,
+    templates_per_unit=2,
+    segments_per_template=15,
+    flat_start_rounds=8,
+    template_rounds=2,
+)
+RECIPES = {"mfcc": _MFCC, "compact": _COMPACT, "whisper": replace(_COMPACT)}

@@ -1,0 +1,133 @@
+"""From transcribed recordings to a model."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recognizer.audio import read_audio
+from recognizer.corpus import Recording
+from recognizer.errors import InputError
+from recognizer.files import PathLike, read_text
+from recognizer.frontend import bundled_front_end
+from recognizer.frontend.mfcc import MfccFrontEnd
+from recognizer.lexicon import english_rules_text, parse_rules, read_lexicon
+from recognizer.lexicon.labels import ENGLISH_LABELS
+from recognizer.model import Model
+from recognizer.parallel import map_in_order
+from recognizer.training.calibration import calibration_trials, fit_calibration
+from recognizer.training.examples import (
+    Example,
+    Preparation,
+    Skipped,
+    prepare,
+    training_lexicon,
+    untied_voice,
+)
+from recognizer.training.fitting import Fitter
+from recognizer.training.recipe import RECIPES, Recipe
+
+Progress = Callable[[str, int, int], object]
+_MOST_CALIBRATION_RECORDINGS = 100
+
+
+class Trained(NamedTuple):
+    model: Model
+    skipped: list[Skipped]
+
+
+def train(
+    recordings: Sequence[Recording],
+    lexicons: Iterable[PathLike] = (),
+    front_end: str = "mfcc",
+    *,
+    rules: PathLike | None = None,
+    english: bool | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Progress = lambda stage, done, total: None,
+    **changes: Any,
+) -> Trained:
+    """Train templates. `changes` are fields of `Recipe`.
+
+    With `english`, words that `lexicons` lack come from the English dictionary or are guessed. By default
+    that is so when there are no lexicons.
+    """
+    if front_end not in RECIPES:
+        raise InputError(f"unknown front end {front_end!r}; there are {', '.join(RECIPES)}")
+    recipe = dataclasses.replace(RECIPES[front_end], **changes)
+    preparation = plan_training(front_end, recipe, lexicons, rules, english)
+    examples, skipped = [], []
+    for prepared in map_in_order(prepare, preparation, recordings, jobs=jobs, scheduler=scheduler):
+        examples += [prepared] if isinstance(prepared, Example) else []
+        skipped += [prepared] if isinstance(prepared, Skipped) else []
+        progress("Reading", len(examples) + len(skipped), len(recordings))
+    if not examples:
+        first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
+        raise InputError(f"no recording can be used for training{first}")
+
+    fitter = Fitter(preparation, examples, recipe, jobs)
+    fitter.flat_start(lambda done: progress("Flat start", done, recipe.flat_start_rounds))
+    held_out = _held_out(fitter)
+    for done in range(recipe.template_rounds):
+        progress("Templates", done, recipe.template_rounds + 1)
+        fitter.estimate(held_out)
+        fitter.realign()
+    # The scores of speech that the templates have not seen are the ones to calibrate on.
+    unseen = [
+        examples[i] for i in sorted(held_out or range(len(examples))) if fitter.paths[i] and examples[i].words
+    ]
+    speech = [(read_audio(e.recording.audio, e.recording.start, e.recording.end), e.words) for e in unseen]
+    calibration = fit_calibration(calibration_trials(fitter.model(), speech[:_MOST_CALIBRATION_RECORDINGS]))
+    fitter.estimate()
+    fitter.refine()
+    progress("Templates", recipe.template_rounds + 1, recipe.template_rounds + 1)
+
+    unaligned = [example for example, path in zip(examples, fitter.paths, strict=True) if path is None]
+    skipped += [
+        Skipped(example.recording.id, "its transcript does not fit its audio") for example in unaligned
+    ]
+    return Trained(dataclasses.replace(fitter.model(), calibration=calibration), skipped)
+
+
+def plan_training(
+    front_end: str,
+    recipe: Recipe,
+    lexicons: Iterable[PathLike] = (),
+    rules: PathLike | None = None,
+    english: bool | None = None,
+) -> Preparation:
+    text = "".join(read_lexicon(path).to_text() for path in lexicons)
+    english = not text if english is None else english
+    labels = training_lexicon(text, english).phones()
+    if rules is None:
+        rules_text = english_rules_text() if labels <= ENGLISH_LABELS else ""
+    else:
+        rules_text = read_text(rules)
+        parse_rules(rules_text, rules)
+    return Preparation(
+        MfccFrontEnd.untrained() if front_end == "mfcc" else bundled_front_end(front_end),
+        untied_voice(labels, rules_text, recipe.optional_rules, recipe.cross_word),
+        text,
+        english,
+    )
+
+
+def _held_out(fitter: Fitter) -> frozenset[int]:
+    """About a tenth of the examples, by speaker, none with a phone that the rest would then lack."""
+    count, examples = len(fitter.phones), fitter.examples
+    heard = [
+        np.unique(p.contexts[p.contexts >= 0] // count % count) if p else np.zeros(0, int)
+        for p in fitter.paths
+    ]
+    remaining = np.bincount(np.concatenate(heard), minlength=count)
+    chosen: list[int] = []
+    for index in sorted(range(len(examples)), key=lambda index: examples[index].recording.speaker or ""):
+        if (
+            len(chosen) < min(len(examples) // 10, _MOST_CALIBRATION_RECORDINGS)
+            and (remaining[heard[index]] > 3).all()
+        ):
+            remaining[heard[index]] -= 1
+            chosen.append(index)
+    return frozenset(chosen if len(chosen) >= 10 else ())

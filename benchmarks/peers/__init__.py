@@ -1,0 +1,1 @@
+"""Other recognizers, run beside ours on the same work."""

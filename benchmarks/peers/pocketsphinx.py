@@ -1,0 +1,84 @@
+"""PocketSphinx from PyPI, with its stock acoustic model and settings."""
+
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pocketsphinx import Decoder, get_model_path
+
+from recognizer.audio import read_audio
+from recognizer.files import PathLike, read_text
+from recognizer.grammar import read_grammar
+from recognizer.lexicon import english_lexicon, english_rules_text, parse_rules, pronounce
+from recognizer.ngram import read_arpa
+
+_STOCK_DICTIONARY = get_model_path("en-us/cmudict-en-us.dict")
+
+
+class PocketSphinx:
+    """Give one of a JSGF file, phrases and an ARPA file. `settings` are PocketSphinx's own.
+
+    Words that the dictionary lacks get our pronunciations, so that both recognizers know the same words.
+    """
+
+    def __init__(
+        self,
+        grammar: PathLike | None = None,
+        *,
+        phrases: Iterable[str] | None = None,
+        lm: PathLike | None = None,
+        dictionary: PathLike = _STOCK_DICTIONARY,
+        **settings: Any,
+    ) -> None:
+        if sum(language is not None for language in (grammar, phrases, lm)) != 1:
+            raise ValueError("give exactly one of a grammar, phrases and an lm")
+        with tempfile.TemporaryDirectory() as folder:
+            if lm is not None:
+                words = list(read_arpa(lm).acceptor().symbols[1:])
+                settings["lm"] = str(lm)
+            elif grammar is not None:
+                tree = read_grammar(grammar)
+                words = list(tree.acceptor().symbols[1:])
+                if len(tree.active) > 1:
+                    raise ValueError("PocketSphinx searches one public rule; join them in one")
+                settings["jsgf"] = str(grammar)
+            else:
+                sentences = [phrase.lower() for phrase in phrases or ()]
+                words = sorted({word for sentence in sentences for word in sentence.split()})
+                settings["jsgf"] = str(listed := Path(folder, "phrases.gram"))
+                listed.write_text(f"#JSGF V1.0;\ngrammar phrases;\npublic <a> = {' | '.join(sentences)};\n")
+            (entries := Path(folder, "words.dict")).write_text(_entries(words, dictionary))
+            self._decoder = Decoder(dict=str(entries), loglevel="FATAL", **settings)
+
+    def decode(self, audio: PathLike | np.ndarray) -> str:
+        """An audio file, or 16 kHz samples (int16, or floats with full scale 1). "" is no result."""
+        samples = audio if isinstance(audio, np.ndarray) else read_audio(audio)
+        if samples.dtype != np.int16:
+            samples = np.rint(samples * 32768).clip(-32768, 32767).astype(np.int16)
+        if not len(samples):
+            return ""
+        self._decoder.start_utt()
+        self._decoder.process_raw(samples.tobytes(), full_utt=True)
+        self._decoder.end_utt()
+        hypothesis = self._decoder.hyp()
+        return hypothesis.hypstr if hypothesis else ""
+
+
+def _entries(words: Iterable[str], dictionary: PathLike) -> str:
+    """A dictionary of just `words`, spelled as they are: PocketSphinx tells letter cases apart."""
+    known: dict[str, list[str]] = {}
+    for line in read_text(dictionary, 1 << 26).splitlines():
+        if entry := re.match(r"(\S+?)(?:\(\d+\))?\s+(.+)", line):
+            known.setdefault(entry[1].casefold(), []).append(entry[2])
+    rules, lines = parse_rules(english_rules_text()), []
+    for word in words:
+        sounds = known.get(word.casefold()) or [
+            " ".join(rules.plain_phones(sound.phones))
+            for sound in pronounce(word, english_lexicon()).pronunciations
+        ]
+        for number, sound in enumerate(sounds, 1):
+            lines.append(f"{word}{f'({number})' * (number > 1)} {sound.upper()}\n")
+    return "".join(lines)

@@ -122,7 +122,7 @@ def _load(path: Path, columns: list[str] | None, front_end_name: str) -> "tuple[
     from recognizer.frontend import bundled_front_end
     from recognizer.frontend.mfcc import MfccFrontEnd
 
-    front_end = MfccFrontEnd.plain() if front_end_name == "mfcc" else bundled_front_end(front_end_name)
+    front_end = MfccFrontEnd.untrained() if front_end_name == "mfcc" else bundled_front_end(front_end_name)
     return Table(recording_frames(path, front_end)), front_end.frame_seconds
 
 

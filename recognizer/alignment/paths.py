@@ -1,0 +1,112 @@
+"""The search with a unit that drops any frame; and its path as timed words and phones."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from recognizer.acceptor import AcceptorBuilder
+from recognizer.alignment.formats import Span
+from recognizer.compiler.graphs import Compiler
+from recognizer.graph import Network
+from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Model, Settings
+from recognizer.search.chain import chain_match_score
+from recognizer.search.evidence import word_spans
+from recognizer.search.scoring import BACKGROUND, Scorer
+from recognizer.search.trace import trace_path
+from recognizer.search.viterbi import Search, SearchSpace
+
+# Here the filler stands for any frame that is left out. It costs what silence does, or the background
+# plus a margin if that is less: Drop-DTW's drop cost, frame by frame.
+DROP = FILLER
+_BLOCK = 256
+
+
+def sentence_network(compiler: Compiler, words: tuple[str, ...]) -> Network:
+    """Every way to say these words in this order, with pauses but no fillers."""
+    builder = AcceptorBuilder()
+    for position, word in enumerate(words):
+        builder.arc(position, builder.state(), builder.word(word))
+    builder.final(len(words))
+    network = compiler.network(builder.build())
+    return dataclasses.replace(network, arcs=network.arcs[network.arcs["unit"] != FILLER])
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """``arcs[i]`` covers the frames from ``ends[i - 1]`` (or `start`) up to ``ends[i]``."""
+
+    arcs: np.ndarray
+    ends: np.ndarray
+    start: int = 0
+
+    def cut(self, first: int, last: int) -> "Path":
+        return Path(
+            self.arcs[first:last], self.ends[first:last], int(self.ends[first - 1]) if first else self.start
+        )
+
+
+class Aligner:
+    """Finds the best paths of one recording through networks that may use `DROP`."""
+
+    def __init__(self, model: Model, frames: np.ndarray) -> None:
+        self.model, self.frames = model, frames
+        self._pools = np.zeros((SILENCE + 1, len(frames)), np.float32)
+
+    def best_paths(self, networks: list[Network], margin: float, settings: Settings) -> list[Path | None]:
+        units = np.concatenate([network.arcs["unit"] for network in networks])
+        scorer = Scorer(self.model.templates, units)
+        layout = scorer.layout(settings.band)
+        searches = [
+            Search(SearchSpace.of(network), layout, settings, lattice_beam=0.0) for network in networks
+        ]
+        for start in range(0, len(self.frames), _BLOCK):
+            costs = scorer.costs(self.frames[start : start + _BLOCK])
+            self._pools[:, start : start + _BLOCK] = costs[:, : SILENCE + 1].T
+            costs[:, DROP] = np.minimum(costs[:, BACKGROUND] + margin, costs[:, SILENCE])
+            for search in searches:
+                search.advance(costs)
+        paths = [search.complete_path() for search in searches]
+        return [
+            path and Path(s.space.arcs[path.arcs], path.ends) for s, path in zip(searches, paths, strict=True)
+        ]
+
+    def score(self, path: Path) -> float:
+        """The `match_score` of a stretch of a path, without the pauses at its edges."""
+        path = self._trimmed(path)
+        units, words = self._units(path), np.ascontiguousarray(path.arcs["word"])
+        ends, frames = (path.ends - path.start).astype(np.int32), slice(path.start, int(path.ends[-1]))
+        trace = trace_path(self.frames[frames], self.model.templates, units, ends, self.model.settings.band)
+        pools = self._pools[BACKGROUND, frames], self._pools[SILENCE, frames]
+        return chain_match_score(units, words, ends, trace, pools, self.model.calibration)
+
+    def words(self, path: Path, spellings: tuple[str, ...]) -> list[Span]:
+        """The path must end one word for each of `spellings`. Words that one sound stands for share it."""
+        units, labels = self._units(path), np.ascontiguousarray(path.arcs["word"])
+        times = word_spans(units, labels, (path.ends - path.start).astype(np.int32)) + path.start
+        starts = np.append(path.start, path.ends[:-1])
+        spans: list[Span] = []
+        first = 0
+        for last in (np.flatnonzero(labels) + 1).tolist():
+            if (units[first:last] >= FIRST_SPEECH_UNIT).any():
+                sound, score = range(first, last), self.score(path.cut(first, last))
+            start, end = times[len(spans)]
+            phones = tuple(
+                Span(name, self._seconds(max(start, starts[arc])), self._seconds(min(end, path.ends[arc])))
+                for arc in sound
+                if units[arc] >= FIRST_SPEECH_UNIT and starts[arc] < end and path.ends[arc] > start
+                if (name := self.model.unit_phones[units[arc]])
+            )
+            spans.append(Span(spellings[len(spans)], self._seconds(start), self._seconds(end), score, phones))
+            first = last
+        return spans
+
+    def _units(self, path: Path) -> np.ndarray:
+        return np.where(path.arcs["unit"] == DROP, SILENCE, path.arcs["unit"]).astype(np.int32)
+
+    def _trimmed(self, path: Path) -> Path:
+        first = int(np.argmax(self._units(path) >= FIRST_SPEECH_UNIT))
+        return path.cut(first, int(np.flatnonzero(path.arcs["word"])[-1]) + 1)
+
+    def _seconds(self, frame: float) -> float:
+        return round(float(frame) * self.model.front_end.frame_seconds, 3)

@@ -45,9 +45,8 @@ def main() -> None:
             for key, run in runs.items()
         ),
     )
-    print(
-        f"\nTwo jobs are {runs[large, 1].wall_seconds / runs[large, 2].wall_seconds:.2f} times as fast as one."
-    )
+    speed_up = runs[large, 1].wall_seconds / runs[large, 2].wall_seconds
+    print(f"\nTwo jobs are {speed_up:.2f} times as fast as one.")
 
 
 def wer(output: str) -> str:

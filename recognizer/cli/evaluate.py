@@ -36,11 +36,6 @@ def noise_levels(noise: Path | None, snrs: list[float] | None) -> list["Noise"]:
     return [Noise(samples, snr) for snr in dict.fromkeys(snrs)]
 
 
-def refuse_overwriting(output: Path | None, *others: Path | None) -> None:
-    if output and output.resolve() in (other.resolve() for other in others if other):
-        raise typer.BadParameter(f"writing {output} would replace another of this command's files")
-
-
 def exit_on_failures(failed: list[tuple[str, str]]) -> None:
     from recognizer.evaluation.terminal import printable
 
@@ -74,14 +69,13 @@ def evaluate(
         Path | None, typer.Option(help="Keep each recording's result in this file, and reuse those in it.")
     ] = None,
     jobs: options.Jobs = 1,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     show: Show = 5,
     output_format: Format = SummaryFormat.text,
 ) -> None:
     """Decode a test set and report the errors. An interrupted run resumes when it is started again."""
-    refuse_overwriting(page, manifest, grammar, lm, graph, settings, noise, results, Path(model))
+    if page and page.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("the name must end in .html", param_hint="--report")
     noises = noise_levels(noise, snrs)
     from recognizer.corpus import read_corpus
     from recognizer.evaluation import runner, summary, terminal

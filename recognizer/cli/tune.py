@@ -7,14 +7,7 @@ from typing import Annotated
 import typer
 
 from recognizer.cli import options
-from recognizer.cli.evaluate import (
-    NoiseFile,
-    Snrs,
-    TestSet,
-    exit_on_failures,
-    noise_levels,
-    refuse_overwriting,
-)
+from recognizer.cli.evaluate import NoiseFile, Snrs, TestSet, exit_on_failures, noise_levels
 from recognizer.cli.progress import track
 from recognizer.cli.score import Format, NoNormalize, SummaryFormat
 
@@ -51,7 +44,10 @@ def tune(
     output_format: Format = SummaryFormat.text,
 ) -> None:
     """Choose the weights, band, beams and rejection threshold on a dev set."""
-    refuse_overwriting(output, manifest, grammar, lm, graph, noise, plot, Path(model))
+    if output:
+        options.refuse_overwriting(
+            output, [manifest, grammar, lm, graph, noise, Path(model), *(lexicons or [])]
+        )
     if plot:
         from recognizer.plots.figures import FORMATS, save_figure
         from recognizer.plots.tuning import tuning_figure

@@ -1,7 +1,6 @@
 """Decode a test set and gather the report."""
 
 import hashlib
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import platformdirs
 
 from recognizer.acceptor import GARBAGE
 from recognizer.audio import SAMPLE_RATE, read_audio
@@ -22,6 +20,7 @@ from recognizer.evaluation.noise import Noise, add_noise
 from recognizer.evaluation.oracle import lattice_errors
 from recognizer.evaluation.report import Report
 from recognizer.evaluation.summary import condition_name
+from recognizer.files import cache_folder
 from recognizer.parallel import map_in_order
 
 if TYPE_CHECKING:
@@ -89,8 +88,7 @@ def resumable(recognizer: "Recognizer", results: Path | None, run: object = None
         with open_journal(results, configuration) as journal:
             yield journal
         return
-    cache = Path(os.environ.get("RECOGNIZER_CACHE") or platformdirs.user_cache_dir("recognizer"))
-    path = cache / "evaluations" / f"{digest(configuration, run)}.jsonl"
+    path = cache_folder() / "evaluations" / f"{digest(configuration, run)}.jsonl"
     with ExitStack() as stack:
         scratch = None
         with suppress(InputError):  # a read-only cache, or the same run twice at once, only loses resuming

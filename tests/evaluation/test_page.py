@@ -13,14 +13,18 @@ from recognizer.evaluation import evaluate
 from recognizer.evaluation.page import render_page
 
 MARKUP = "<img src=x onerror=alert(1)></article><script>alert(2)</script>"
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+--disable-sync --disable-component-update --allow-file-access-from-files
+--virtual-time-budget=20000 --dump-dom"""
 
 # The report allows no script, so a page around it looks inside.
 INSPECTOR = """<iframe src="report.html"></iframe><pre></pre><script>
 onload = async () => {
   const page = frames[0].document, players = [...page.querySelectorAll("audio")];
-  await Promise.all(players.map(p => p.readyState || new Promise(done => p.onloadedmetadata = p.onerror = done)));
+  const loaded = p => p.readyState || new Promise(done => p.onloadedmetadata = p.onerror = done);
+  await Promise.all(players.map(loaded));
   document.querySelector("pre").textContent = JSON.stringify({
-    durations: Object.fromEntries(players.map(p => [p.parentNode.querySelector("h4").textContent, p.duration])),
+    durations: Object.fromEntries(players.map(p => [p.previousElementSibling.textContent, p.duration])),
     foreign: page.querySelectorAll("script, img, link, [href], [src]:not([src^='data:'])").length,
     curves: page.querySelectorAll("polyline").length,
     alternatives: page.querySelectorAll("details li").length,
@@ -37,14 +41,7 @@ def test_report_in_a_browser(an4, speech, noises, tmp_path):
     report = evaluate(an4, [marked, lost, *speech[2:8], *noises[:3]], normalize=False)
     (tmp_path / "report.html").write_text(render_page(MARKUP, {"model": MARKUP}, [(report, None)]))
     (tmp_path / "inspector.html").write_text(INSPECTOR)
-    flags = (
-        (
-            "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync "
-            "--disable-component-update --allow-file-access-from-files --virtual-time-budget=20000 --dump-dom"
-        ).split()
-        + ["--host-resolver-rules=MAP * ~NOTFOUND"]
-        + ["--no-sandbox"] * (os.geteuid() == 0)
-    )
+    flags = FLAGS.split() + ["--host-resolver-rules=MAP * ~NOTFOUND"] + ["--no-sandbox"] * (os.geteuid() == 0)
     command = [
         "chromium",
         *flags,

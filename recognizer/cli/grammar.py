@@ -120,7 +120,10 @@ def sample(
 @app.command()
 def draw(
     grammar: File,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg, .pdf or Graphviz .dot file.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .png, .svg, .pdf or .dot file. Default: print dot."),
+    ] = None,
     stage: Annotated[
         Stage, typer.Option("--stage", case_sensitive=False, help="Words, phones, variants, or units.")
     ] = Stage.G,
@@ -130,15 +133,15 @@ def draw(
     rules: options.Rules = None,
 ) -> None:
     """Make a picture of G or of a later stage."""
-    acceptor = _open(grammar, slots, rules).acceptor()
+    opened = _open(grammar, slots, rules)
 
-    from recognizer.compiler.graphs import Compiler, read_lexicons
-    from recognizer.model import load_model
-    from recognizer.plots.fst import draw_fst
+    from recognizer.dialogue.stages import labelled_stage
+    from recognizer.plots.fst import dot_text, draw_fst
 
-    loaded = load_model(model)
-    arcs, final_costs = Compiler(loaded, read_lexicons(lexicons or (), loaded)).labelled_stage(
-        acceptor, stage
-    )
-    draw_fst(arcs, final_costs.tolist(), output, f"{grammar.name}: {stage}")
-    options.note(f"{output}: {len(final_costs):,} states, {len(arcs):,} arcs")
+    arcs, final_costs = labelled_stage(opened, stage, model, lexicons or ())
+    if output is None:
+        print(dot_text(arcs, final_costs), end="")
+    else:
+        options.refuse_overwriting(output, [grammar])
+        draw_fst(arcs, final_costs, output, f"{grammar.name}: {stage}")
+        options.note(f"{output}: {len(final_costs):,} states, {len(arcs):,} arcs")

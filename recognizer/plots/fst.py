@@ -24,7 +24,7 @@ Point = tuple[float, float]
 MOST_EDGES = 600
 _MOST_LABELS = 8
 _LARGEST_INCHES = 120
-_LINE, _LETTER, _RADIUS = 0.16, 0.075, 0.17  # inches
+_LINE, _LETTER, _RADIUS, _LOOP = 0.16, 0.075, 0.17, 0.42  # inches
 _FONT = {"fontsize": 8, "ha": "center", "parse_math": False}
 
 
@@ -63,8 +63,9 @@ def fst_figure(arcs: Sequence[Arc], final_costs: Sequence[float], title: str = "
     for source, target, label, cost in arcs:
         labels[source, target].append(_with_cost(label, cost))
     depth = _depths(list(labels))
-    routes = {edge: _route(edge, depth) for edge in labels if edge[0] in depth}
+    routes = {edge: _route(edge, depth) for edge in labels if edge[0] in depth and edge[0] != edge[1]}
     texts = {route[1]: _shortened(labels[edge]) for edge, route in routes.items()}
+    texts |= {state: _shortened(labels[state, state]) for state in depth if (state, state) in labels}
     points, width, height = _positions(depth, list(routes.values()), texts)
 
     shrink = min(1, _LARGEST_INCHES / max(width, height))
@@ -78,6 +79,11 @@ def fst_figure(arcs: Sequence[Arc], final_costs: Sequence[float], title: str = "
         x, y = points[route[1]]
         axes.text(x, y - 0.03, "\n".join(texts[route[1]]), va="bottom", **font)
     for state in depth:
+        if state in texts:
+            _draw_loop(axes, points[state], shrink)
+            axes.text(
+                points[state][0], points[state][1] - _LOOP, "\n".join(texts[state]), va="bottom", **font
+            )
         final = final_costs[state] < math.inf
         for radius in (_RADIUS, 0.8 * _RADIUS)[: 1 + final]:
             colour = "#ffe9b0" if state == 0 else "white"
@@ -119,7 +125,7 @@ def _depths(edges: list[Edge]) -> dict[int, int]:
 
 def _route(edge: Edge, depth: dict[int, int]) -> list[Spot]:
     start, end = depth[edge[0]], depth[edge[1]]
-    crossed = range(start + 1, max(end, start + 2)) if end >= start else range(start - 1, end, -1)
+    crossed = range(start + 1, end) if end > start else range(start - 1, end, -1)
     return [edge[0], *((edge, layer) for layer in crossed), edge[1]]
 
 
@@ -137,8 +143,11 @@ def _positions(
     for spot, number in layer_of.items():
         layers[number].append(spot)
 
+    def below(spot: Spot) -> float:
+        return 2 * _RADIUS if isinstance(spot, int) else 0.07
+
     def room(spot: Spot) -> float:
-        return 4 * _RADIUS if isinstance(spot, int) else 0.14 + _LINE * len(texts.get(spot, ()))
+        return 2 * below(spot) + _LINE * len(texts.get(spot, ())) + 0.1 * (spot in texts)
 
     y = dict.fromkeys(neighbours, 0.0)
     for side in (-1, 1, -1, 1, -1):
@@ -153,7 +162,7 @@ def _positions(
             bottom = -sum(map(room, layer)) / 2
             for spot in layer:
                 bottom += room(spot)
-                y[spot] = bottom - (room(spot) / 2 if isinstance(spot, int) else 0.07)
+                y[spot] = bottom - below(spot)
 
     points, left = {}, 0.3
     for layer in layers:
@@ -166,16 +175,19 @@ def _positions(
 
 def _draw_edge(axes: Axes, points: list[Point], shrink: float) -> None:
     vertices = [points[0]]
-    if points[0] == points[-1]:
-        (x, y), (far_x, far_y) = points[:2]
-        vertices += [(x + 0.2, y), (far_x + 0.3, far_y + 0.2), (far_x + 0.3, far_y)]
-        vertices += [(far_x - 0.3, far_y), (x + 0.1, far_y - 0.2), (x, y)]
-    else:
-        for (x, y), (next_x, next_y) in pairwise(points):
-            vertices += [((x + next_x) / 2, y), ((x + next_x) / 2, next_y), (next_x, next_y)]
-    (x, y), (before_x, before_y) = vertices[-1], vertices[-2]
-    scale = _RADIUS / math.hypot(x - before_x, y - before_y)
-    vertices[-1] = (x + (before_x - x) * scale, y + (before_y - y) * scale)
+    for (x, y), (next_x, next_y) in pairwise(points):
+        vertices += [((x + next_x) / 2, y), ((x + next_x) / 2, next_y), (next_x, next_y)]
+    x, y = points[-1]
+    vertices[-1] = (x + math.copysign(_RADIUS, points[-2][0] - x), y)
+    _draw_arrow(axes, vertices, shrink)
+
+
+def _draw_loop(axes: Axes, centre: Point, shrink: float) -> None:
+    offsets = [(-0.08, -0.15), (-0.3, -0.5), (0.3, -0.5), (0.08, -0.15)]
+    _draw_arrow(axes, [(centre[0] + x, centre[1] + y) for x, y in offsets], shrink)
+
+
+def _draw_arrow(axes: Axes, vertices: list[Point], shrink: float) -> None:
     curve = Curve(vertices, [Curve.MOVETO, *[Curve.CURVE4] * (len(vertices) - 1)])
     axes.add_artist(
         FancyArrowPatch(path=curve, arrowstyle="-|>", mutation_scale=9 * shrink, color="#777", lw=0.7)

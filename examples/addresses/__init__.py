@@ -1,0 +1,1 @@
+"""Street addresses from a directory the size of the United States, in two styles of dialogue."""

@@ -1,0 +1,30 @@
+"""A grammar's automaton at one stage of its compilation, with labels that people can read."""
+
+from collections.abc import Iterable
+
+from recognizer.compiler.graphs import Compiler, read_lexicons
+from recognizer.compiler.job import PAUSE, Sound
+from recognizer.compiler.vocabulary import Vocabulary
+from recognizer.files import PathLike
+from recognizer.grammar import Grammar
+from recognizer.lexicon import Lexicon
+from recognizer.model import Model, load_model
+
+
+class _OneSoundForAll(Vocabulary):
+    """G has no phones, so it can be drawn even for words that nothing can pronounce."""
+
+    def sounds(self, word: str) -> list[Sound]:
+        return [((PAUSE + 1,), 0.0)]
+
+
+def labelled_stage(
+    grammar: Grammar, stage: str = "G", model: PathLike | Model = "compact", lexicons: Iterable[PathLike] = ()
+) -> tuple[list[tuple[int, int, str, float]], list[float]]:
+    """G, LG, PLG or CPLG as (source, target, label, cost) arcs, and each state's final cost."""
+    loaded = load_model(model)
+    compiler = Compiler(loaded, read_lexicons(lexicons, loaded))
+    if stage == "G":
+        compiler.vocabulary = _OneSoundForAll(compiler.vocabulary.voice, Lexicon(), guess=False)
+    arcs, final_costs = compiler.labelled_stage(grammar.acceptor(), stage)
+    return arcs, final_costs.tolist()

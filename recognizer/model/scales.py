@@ -1,7 +1,11 @@
 """A model's costs outside the search, and the yardstick that makes them comparable between models."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 
+from recognizer.model.model import Model
 from recognizer.model.templates import SILENCE, Templates
 
 
@@ -19,8 +23,23 @@ def silence_costs(templates: Templates, frames: np.ndarray) -> np.ndarray:
     return costs
 
 
-def contrast(templates: Templates) -> float:
-    """How much more a speech sound costs against any other than against its nearest neighbour."""
+def background_costs(templates: Templates, frames: np.ndarray) -> np.ndarray:
+    """Against the nearest speech sound of any kind."""
+    costs: np.ndarray = match_costs(templates, frames, templates.background).min(1)
+    return costs
+
+
+class Yardstick(NamedTuple):
+    near: float
+    """What a speech sound costs against its nearest neighbour."""
+    contrast: float
+    """How much more it costs against any other."""
+
+
+@lru_cache(maxsize=4)
+def yardstick(model: Model) -> Yardstick:
+    templates = model.phone_templates
     costs = match_costs(templates, templates.background, templates.background)
     np.fill_diagonal(costs, np.nan)
-    return float(np.nanmean(costs) - np.nanmin(costs, axis=1).mean())
+    near = float(np.nanmin(costs, axis=1).mean())
+    return Yardstick(near, float(np.nanmean(costs)) - near)

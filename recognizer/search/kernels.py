@@ -15,10 +15,12 @@ Invariants:
 import numpy as np
 
 from recognizer.jit import inlined, kernel
+from recognizer.search.warp import COST, LANES, warp_cells
+from recognizer.search.warp import NODE as CELL_NODE
 
 INFINITY = np.float32(np.inf)
+_FIRST_DEAD_CELL = 2
 
-CELL = np.dtype([("cost", "f4"), ("node", "i4"), ("drift", "i4")])
 LIVE = np.dtype(
     [
         ("arc", "i4"),
@@ -108,6 +110,15 @@ def _grown(records: np.ndarray, used: int, needed: int) -> np.ndarray:
 
 
 @kernel
+def empty_cells(dead: int, size: int) -> np.ndarray:
+    cells = np.empty((3, size), np.int32)
+    costs = cells[COST].view(np.float32)
+    for cell in range(dead):
+        costs[cell] = INFINITY
+    return cells
+
+
+@kernel
 def _enter_arcs(
     states: np.ndarray,
     arcs: np.ndarray,
@@ -128,7 +139,7 @@ def _enter_arcs(
             if slot >= count or live[slot].arc != arc:
                 slot = arc_slots[arc] = count
                 count += 1
-                live[slot].arc, live[slot].unit, live[slot].first_cell = arc, arcs[arc].unit, 0
+                live[slot].arc, live[slot].unit, live[slot].first_cell = arc, arcs[arc].unit, _FIRST_DEAD_CELL
             live[slot].entry_cost, live[slot].entry_node = cost - offset, node
     now.live = count
 
@@ -136,8 +147,8 @@ def _enter_arcs(
 @kernel
 def _warp(
     row: np.ndarray,
-    unit_starts: np.ndarray,
-    segments: np.ndarray,
+    units: np.ndarray,
+    columns: np.ndarray,
     live: np.ndarray,
     old: np.ndarray,
     new: np.ndarray,
@@ -145,53 +156,49 @@ def _warp(
     knobs: np.record,
     shift: np.float32,
 ) -> np.float32:
-    """One step of banded DTW in every live arc; returns the best cost.
-
-    A path stays on its template frame, advances or skips one. Its drift is the frames that it has matched
-    less the template frames that it has passed, and the band bounds that.
-    """
-    skip_penalty = knobs.skip_penalty
-    drop = row[knobs.drop_column] + knobs.drop_cost - shift
-    overall = INFINITY
-    # Unsigned indices spare numba's test for negative ones.
-    one = np.uint64(1)
-    written = np.uint64(now.dead_cells)
+    """One step of banded DTW in every live arc; returns the best cost."""
+    skip, drop = knobs.skip_penalty, row[knobs.drop_column] + knobs.drop_cost - shift
+    overall, written = INFINITY, now.dead_cells
     for slot in range(now.live):
         arc = live[slot]
-        read = np.uint64(arc.first_cell)
-        arc.first_cell = written
-        best = exit_cost = INFINITY
-        exit_node = np.int32(0)
-        for index in range(unit_starts[arc.unit], unit_starts[arc.unit + 1]):
-            segment = segments[index]
-            radius, stay_penalty, column = segment.radius, segment.stay_penalty, np.uint64(segment.column)
-            # The two cells behind the present one. The entry stands just before the first.
-            near_cost, near_node, near_drift = arc.entry_cost, arc.entry_node, np.int32(0)
-            far_cost, far_node, far_drift = INFINITY, np.int32(0), np.int32(0)
-            cost, node = INFINITY, np.int32(0)
-            for _ in range(segment.length):
-                own_cost, own_node, own_drift = old[read].cost, old[read].node, old[read].drift
-                cost, node, drift = near_cost, near_node, near_drift
-                stay = own_cost + stay_penalty if own_drift < radius else INFINITY
-                if stay < cost:
-                    cost, node, drift = stay, own_node, np.int32(own_drift + 1)
-                skip = far_cost + skip_penalty if far_drift > -radius else INFINITY
-                if skip < cost:
-                    cost, node, drift = skip, far_node, np.int32(far_drift - 1)
-                cost += row[column] - shift
-                if own_cost + drop < cost:
-                    cost, node, drift = own_cost + drop, own_node, own_drift
-                new[written].cost, new[written].node, new[written].drift = cost, node, drift
-                best = min(best, cost)
-                far_cost, far_node, far_drift = near_cost, near_node, near_drift
-                near_cost, near_node, near_drift = own_cost, own_node, own_drift
-                read, written, column = read + one, written + one, column + one
-            if cost < exit_cost:
-                exit_cost, exit_node = cost, node
-        arc.best, arc.exit_cost, arc.exit_node, arc.entry_cost = best, exit_cost, exit_node, INFINITY
-        overall = min(overall, best)
-    now.cells_updated += np.int64(written) - now.dead_cells
+        read, column, count = arc.first_cell, units[arc.unit].column, units[arc.unit].cells
+        arc.best = warp_cells(
+            row,
+            columns,
+            old,
+            new,
+            read,
+            written,
+            column,
+            count,
+            arc.entry_cost,
+            arc.entry_node,
+            shift,
+            skip,
+            drop,
+        )
+        arc.first_cell, arc.entry_cost = written, INFINITY
+        overall = min(overall, arc.best)
+        written += count
+    now.cells_updated += written - now.dead_cells
     return overall
+
+
+@kernel
+def _find_exits(
+    units: np.ndarray, segments: np.ndarray, live: np.ndarray, cells: np.ndarray, now: np.record
+) -> None:
+    """A path leaves an arc from the last frame of one of its templates."""
+    costs = cells[COST].view(np.float32)
+    for slot in range(now.live):
+        arc, unit = live[slot], units[live[slot].unit]
+        last = best = arc.first_cell - 1
+        cost = INFINITY
+        for segment in range(unit.first_segment, unit.end_segment):
+            last += segments[segment].length
+            if costs[last] < cost:
+                cost, best = costs[last], last
+        arc.exit_cost, arc.exit_node = cost, cells[CELL_NODE, best]
 
 
 @kernel
@@ -337,7 +344,7 @@ def _spread_regrets(
 
 @kernel
 def _collect(
-    unit_cells: np.ndarray,
+    units: np.ndarray,
     live: np.ndarray,
     cells: np.ndarray,
     nodes: np.ndarray,
@@ -348,10 +355,11 @@ def _collect(
     """Forget the nodes and links that no live path can need."""
     regrets = np.full(now.nodes, np.inf)
     regrets[0] = 0.0
+    costs, cell_nodes = cells[COST].view(np.float32), cells[CELL_NODE]
     for arc in live[: now.live]:
-        for cell in cells[arc.first_cell : arc.first_cell + unit_cells[arc.unit]]:
-            if cell.cost < INFINITY:
-                regrets[cell.node] = 0.0
+        for cell in range(arc.first_cell, arc.first_cell + units[arc.unit].cells):
+            if costs[cell] < INFINITY:
+                regrets[cell_nodes[cell]] = 0.0
     useful = _spread_regrets(nodes, links, now.links, regrets, beam)
     numbers = np.zeros(now.nodes, np.int32)
     count = 0
@@ -373,8 +381,8 @@ def _collect(
     now.links = count
     for arc in live[: now.live]:
         arc.exit_node = numbers[arc.exit_node] if arc.exit_cost < INFINITY else 0
-        for cell in cells[arc.first_cell : arc.first_cell + unit_cells[arc.unit]]:
-            cell.node = numbers[cell.node] if cell.cost < INFINITY else 0
+        for cell in range(arc.first_cell, arc.first_cell + units[arc.unit].cells):
+            cell_nodes[cell] = numbers[cell_nodes[cell]] if costs[cell] < INFINITY else 0
 
 
 @kernel
@@ -382,9 +390,9 @@ def advance(
     costs: np.ndarray,
     states: np.ndarray,
     arcs: np.ndarray,
-    unit_starts: np.ndarray,
-    unit_cells: np.ndarray,
+    units: np.ndarray,
     segments: np.ndarray,
+    columns: np.ndarray,
     state_slots: np.ndarray,
     arc_slots: np.ndarray,
     progress: np.ndarray,
@@ -405,21 +413,22 @@ def advance(
             shift = min(shift, live[slot].best)
         _enter_arcs(states, arcs, nodes, live, arc_slots, now, knobs)
 
-        needed = now.dead_cells
+        needed = now.dead_cells + LANES
         for slot in range(now.live):
-            needed += unit_cells[live[slot].unit]
-        if needed > len(spare):
-            spare = _grown(spare, now.dead_cells, 2 * needed)
-        best = _warp(costs[frame], unit_starts, segments, live, cells, spare, now, knobs, shift)
+            needed += units[live[slot].unit].cells
+        if needed > spare.shape[1]:
+            spare = empty_cells(now.dead_cells, 2 * needed)
+        best = _warp(costs[frame], units, columns, live, cells, spare, now, knobs, shift)
         cells, spare = spare, cells
         now.offset += shift
         now.frame += 1
         _prune(live, arc_slots, best, now, knobs)
 
+        _find_exits(units, segments, live, cells, now)
         now.first_token = now.nodes
         while not leave_arcs(states, arcs, live, nodes, links, state_slots, now, knobs):
             before = now.links
-            _collect(unit_cells, live, cells, nodes, links, now, knobs.lattice_beam)
+            _collect(units, live, cells, nodes, links, now, knobs.lattice_beam)
             # Doubling when little was freed keeps the total work linear.
             if 2 * now.links >= before:
                 nodes = _grown(nodes, now.nodes, 2 * len(nodes))
@@ -497,12 +506,3 @@ def trace_back(nodes: np.ndarray, links: np.ndarray, node: int) -> np.ndarray:
         path[step, 0], path[step, 1] = link.arc, nodes[node].frame
         node = link.source
     return path
-
-
-@kernel
-def best_cell_node(unit_cells: np.ndarray, cells: np.ndarray, arc: np.record) -> int:
-    """The node from which the best path in a live arc entered it."""
-    for cell in cells[arc.first_cell : arc.first_cell + unit_cells[arc.unit]]:
-        if cell.cost == arc.best:
-            return cell.node
-    return 0

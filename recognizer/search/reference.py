@@ -41,7 +41,8 @@ def reference_decode(network: Network, layout: Layout, costs: np.ndarray, settin
             if unit and source in here:
                 cost, words = here[source]
                 cost += settings.language_weight * weight
-                for segment in layout.segments[layout.unit_starts[unit] : layout.unit_starts[unit + 1]]:
+                _, _, first, last = layout.units[unit]
+                for segment in layout.segments[first:last]:
                     matches = _warping_costs(costs[frame:], segment, layout.skip_penalty, settings.drop_cost)
                     for end, match in enumerate(matches, frame + 1):
                         offer(end, target, (cost + match, words))

@@ -6,6 +6,7 @@ import numpy as np
 
 from recognizer.jit import kernel, vector_kernel
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Templates
+from recognizer.search.warp import LANES, POSITION, RADIUS, STAY_PENALTY
 
 # The first columns of a cost matrix. Those of the two pools are their units' numbers.
 BACKGROUND = 0
@@ -13,23 +14,34 @@ POOL_COLUMNS = FIRST_SPEECH_UNIT
 NO_BAND = 1 << 30
 
 SEGMENT = np.dtype([("column", "i4"), ("length", "i4"), ("radius", "i4"), ("stay_penalty", "f4")])
+UNIT = np.dtype([("column", "i4"), ("cells", "i4"), ("first_segment", "i4"), ("end_segment", "i4")])
 
 
 class Layout(NamedTuple):
-    """All that the search knows of templates: which columns of the cost matrix each one is.
+    """All that the search knows of templates: which columns of the cost matrix each one is."""
 
-    Unit ``u`` is ``segments[unit_starts[u]:unit_starts[u + 1]]``, and has ``unit_cells[u]`` columns in all.
-    """
-
-    unit_starts: np.ndarray
-    unit_cells: np.ndarray
+    units: np.ndarray
     segments: np.ndarray
+    columns: np.ndarray
+    """For each column, its position in its template, and the template's radius and stay penalty."""
     skip_penalty: float
 
 
 def make_layout(unit_starts: np.ndarray, segments: np.ndarray, skip_penalty: float) -> Layout:
-    cells = np.diff(np.append(0, np.cumsum(segments["length"]))[unit_starts])
-    return Layout(unit_starts.astype(np.int32), cells.astype(np.int32), segments, float(skip_penalty))
+    """Unit ``u`` is ``segments[unit_starts[u]:unit_starts[u + 1]]``, whose columns must follow one another."""
+    lengths = segments["length"]
+    offsets = np.append(0, np.cumsum(lengths))
+    units = np.zeros(len(unit_starts) - 1, UNIT)
+    units["first_segment"], units["end_segment"] = unit_starts[:-1], unit_starts[1:]
+    units["column"] = np.append(segments["column"], 0)[unit_starts[:-1]]
+    units["cells"] = np.diff(offsets[unit_starts])
+    positions = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
+    places = np.repeat(segments["column"], lengths) + positions
+    columns = np.zeros((3, places.max() + LANES), np.int32)
+    columns[POSITION, places] = positions
+    columns[RADIUS, places] = np.repeat(segments["radius"], lengths)
+    columns[STAY_PENALTY, places] = np.repeat(segments["stay_penalty"], lengths).view(np.int32)
+    return Layout(units, segments, columns, float(skip_penalty))
 
 
 def band_radii(radii: np.ndarray, band: float) -> np.ndarray:

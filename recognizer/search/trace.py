@@ -113,19 +113,21 @@ def _trace(
         span = frames[start : ends[index]]
         if not len(span):
             continue
+        drops = np.full(len(span), np.inf)
+        if drop_cost < np.inf and unit != SILENCE:
+            drops = _nearest(_match_costs(span, metric, np.int32(0), silence_end))[1]
+            for frame in range(len(span)):
+                drops[frame] += drop_cost
         if unit < FIRST_SPEECH_UNIT:
             first = template_starts[unit_starts[unit]]
             places, least = _nearest(
                 _match_costs(span, metric, first, template_starts[unit_starts[unit + 1]])
             )
             for frame in range(len(span)):
-                rows[start + frame], matched[start + frame] = first + places[frame], least[frame]
+                dropped = frame > 0 and drops[frame] < least[frame]
+                rows[start + frame] = DROPPED if dropped else first + places[frame]
+                matched[start + frame] = drops[frame] if dropped else least[frame]
             continue
-        drops = np.full(len(span), np.inf)
-        if drop_cost < np.inf:
-            drops = _nearest(_match_costs(span, metric, np.int32(0), silence_end))[1]
-            for frame in range(len(span)):
-                drops[frame] += drop_cost
         best = np.inf
         # With one path a cell, the search may have found a way that this warping alone does not.
         for widening in (0, len(span)):

@@ -9,7 +9,7 @@ from recognizer.errors import InputError
 from recognizer.graph import Network
 from recognizer.lattice import Lattice
 from recognizer.model import SILENCE, Settings
-from recognizer.search import kernels
+from recognizer.search import kernels, warp
 from recognizer.search.scoring import Layout
 
 _FIRST_LATTICE_SIZE = 1 << 14
@@ -69,9 +69,8 @@ class Search:
         self._knobs = np.array([knobs], kernels.KNOBS)
         self._state_slots = np.zeros(len(space.states), np.int32)
         self._arc_slots = np.zeros(len(space.arcs), np.int32)
-        dead_cells = int(layout.unit_cells.max())
-        cells = np.zeros(dead_cells, kernels.CELL)
-        cells["cost"] = np.inf
+        dead_cells = int(layout.units["cells"].max()) + 2 * warp.LANES
+        cells = kernels.empty_cells(dead_cells, dead_cells)
         live = np.empty(0, kernels.LIVE)
         size = _FIRST_LATTICE_SIZE
         while True:
@@ -97,13 +96,15 @@ class Search:
     def advance(self, costs: np.ndarray) -> None:
         """Consume `costs`: float32, (frames, the layout's columns)."""
         space, layout = self.space, self.layout
+        if (missing := layout.columns.shape[1] - costs.shape[1]) > 0:  # the last vector reads past its unit
+            costs = np.pad(costs, ((0, 0), (0, missing)))
         self._buffers = kernels.advance(
             costs,
             space.states,
             space.arcs,
-            layout.unit_starts,
-            layout.unit_cells,
+            layout.units,
             layout.segments,
+            layout.columns,
             self._state_slots,
             self._arc_slots,
             self._progress,
@@ -144,6 +145,7 @@ class Search:
         if not now["live"]:
             return None
         arc = live[live["best"][: now["live"]].argmin()]
-        path = kernels.trace_back(nodes, links, kernels.best_cell_node(self.layout.unit_cells, cells, arc))
+        own = cells[:, arc["first_cell"] :][:, : self.layout.units["cells"][arc["unit"]]]
+        path = kernels.trace_back(nodes, links, int(own[warp.NODE, own[warp.COST].view(np.float32).argmin()]))
         cost = float(now["offset"] + arc["best"])
         return BestPath(np.append(path[:, 0], arc["arc"]), np.append(path[:, 1], now["frame"]), cost)

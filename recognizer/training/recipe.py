@@ -27,12 +27,13 @@ class Recipe:
     template_rounds: int = 3
     barycentre_rounds: int = 3
     refining_rounds: int = 0
+    refining_prior: float = 0.1
     optional_rules: bool = True
     cross_word: bool = False
 
 
 _MFCC = Recipe(
-    Settings(language_weight=2.5, beam=35.0, max_active=300),
+    Settings(language_weight=2.5, beam=30.0, max_active=200),
     scale=1.0,
     squared=False,
     stay_penalty=0.3,
@@ -44,8 +45,8 @@ _MFCC = Recipe(
     segments_per_template=8,
 )
 _COMPACT = Recipe(
-    Settings(language_weight=1.0, beam=30.0, max_active=600),
-    scale=5.0,
+    Settings(language_weight=2.0, beam=50.0, max_active=600),
+    scale=7.0,
     squared=True,
     stay_penalty=0.2,
     skip_penalty=0.2,

@@ -1,0 +1,43 @@
+"""Synthesise the sample recordings with Piper's LJ Speech voice, which no model here is trained on."""
+
+import json
+
+import numpy as np
+import soundfile
+import soxr
+from huggingface_hub import hf_hub_download
+from piper import PiperVoice, SynthesisConfig
+
+from recognizer.audio import SAMPLE_RATE
+from recognizer.files import bundled, write_text
+
+VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+SAMPLES = {
+    "coffee": "can i get a small cappuccino with oat milk",
+    "latte": "a large latte",
+    "digits": "four one five nine two six",
+    "yes": "yes",
+    "nine": "nine",
+    "open-window": "open window",
+    "weather": "the weather is going to be lovely this afternoon",
+}
+
+
+def main() -> None:
+    model, config = (hf_hub_download("rhasspy/piper-voices", VOICE + suffix) for suffix in ("", ".json"))
+    voice, folder = PiperVoice.load(model, config), bundled("data", "samples")
+    # Without its random terms the voice says a sentence the same way every time.
+    steady = SynthesisConfig(noise_scale=0, noise_w_scale=0)
+    for name, text in SAMPLES.items():
+        speech = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(f"{text}.", steady)])
+        samples = np.pad(0.7 * soxr.resample(speech, voice.config.sample_rate, SAMPLE_RATE), SAMPLE_RATE // 4)
+        soundfile.write(folder / f"{name}.flac", samples, SAMPLE_RATE, subtype="PCM_16")
+    entries = [
+        {"id": name, "audio": f"{name}.flac", "text": text, "speaker": "synthetic"}
+        for name, text in SAMPLES.items()
+    ]
+    write_text(folder / "samples.jsonl", "".join(json.dumps(entry) + "\n" for entry in entries))
+
+
+if __name__ == "__main__":
+    main()

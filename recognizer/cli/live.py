@@ -1,3 +1,151 @@
+"""``listen`` and ``serve``."""
+
+import io
+import json
+import os
+import stat
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, cast
+from urllib.parse import urlsplit
+
 import typer
 
+from recognizer.cli import options
+from recognizer.errors import InputError
+
+if TYPE_CHECKING:
+    from recognizer.live import Stream, Turn
+
 app = typer.Typer()
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+
+
+@app.command()
+def listen(
+    source: Annotated[
+        str | None, typer.Argument(metavar="[-]", help="Read stdin, which is the default if it is piped.")
+    ] = None,
+    grammar: options.Grammar = None,
+    lm: options.Lm = None,
+    graph: options.Graph = None,
+    lexicon: options.Lexicons = None,
+    slot: options.Slots = None,
+    rule: options.Rules = None,
+    model: options.Model = "compact",
+    settings: options.SettingsFile = None,
+    nbest: options.Nbest = None,
+    beam: options.Beam = None,
+    max_active: options.MaxActive = None,
+    threshold: options.Threshold = None,
+    no_reject: options.NoReject = False,
+    format: Annotated[Format, typer.Option("--format")] = Format.text,
+    partial: Annotated[bool, typer.Option("--partial", help="Also give the words so far.")] = False,
+    device: Annotated[str | None, typer.Option(help="A microphone's number, or part of its name.")] = None,
+    rate: Annotated[
+        int | None, typer.Option(min=1, help="Sample rate. Default: 16000, or the microphone's.")
+    ] = None,
+    channels: Annotated[int, typer.Option(min=1, help="Channels in the audio.")] = 1,
+    pause: Annotated[
+        float | None, typer.Option(min=0.3, max=600, help="Seconds of silence that end a sentence.")
+    ] = None,
+    patience: Annotated[
+        float | None, typer.Option(min=0.3, max=600, help="Seconds of silence that end half a sentence.")
+    ] = None,
+) -> None:
+    """Recognise a microphone, or raw 16-bit samples on stdin, turn by turn."""
+    if source not in (None, "-"):
+        raise typer.BadParameter("listen reads a microphone or stdin; `decode --segment` reads files")
+    if source and device:
+        raise typer.BadParameter("give either - or a device", param_hint="--device")
+    search = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
+    recognizer = options.open_recognizer(
+        grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, **search
+    )
+
+    from recognizer.live import Endpointing, Stream
+    from recognizer.live.sources import open_microphone, read_pipe
+
+    if source or (device is None and _is_piped()):
+        audio = read_pipe(cast(io.BufferedReader, sys.stdin.buffer), rate, channels)
+    else:
+        audio = open_microphone(device, rate, channels, lambda message: options.note(f"warning: {message}"))
+        options.note("listening; Ctrl-C stops")
+    waits = {name: value for name, value in {"pause": pause, "patience": patience}.items() if value}
+    stream = Stream(recognizer, audio.sample_rate, audio.channels, Endpointing(**waits))
+    shown = ""
+    try:
+        for chunk in audio.chunks:
+            _print_turns(stream.push(chunk), format)
+            if partial:
+                shown = _print_partial(stream, shown, format)
+    except KeyboardInterrupt:  # the usual way to stop
+        return
+    _print_turns(stream.finish(), format)
+
+
+def _is_piped() -> bool:
+    """A terminal and /dev/null, which services get, are both character devices."""
+    return sys.stdin is not None and not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+
+
+def _print_turns(turns: "list[Turn]", format: Format) -> None:
+    for turn in turns:
+        text = turn.result.text if turn.result.status == "match" else "(no match)"
+        print(json.dumps(turn.to_json(), ensure_ascii=False) if format is Format.json else text, flush=True)
+
+
+def _print_partial(stream: "Stream", shown: str, format: Format) -> str:
+    text = stream.partial()
+    if text and text != shown:
+        if format is Format.json:
+            print(json.dumps({"status": "partial", "text": text}, ensure_ascii=False), flush=True)
+        else:
+            options.note(f"... {text}")
+    return text
+
+
+@app.command()
+def serve(
+    grammar: options.Grammar = None,
+    lm: options.Lm = None,
+    graph: options.Graph = None,
+    lexicon: options.Lexicons = None,
+    slot: options.Slots = None,
+    rule: options.Rules = None,
+    model: options.Model = "compact",
+    settings: options.SettingsFile = None,
+    beam: options.Beam = None,
+    max_active: options.MaxActive = None,
+    threshold: options.Threshold = None,
+    no_reject: options.NoReject = False,
+    uri: Annotated[
+        str, typer.Option(help="Where to listen. tcp://0.0.0.0:10300 lets in other machines.")
+    ] = "tcp://127.0.0.1:10300",
+    language: Annotated[str, typer.Option(help="The language code to announce.")] = "en",
+) -> None:
+    """Serve speech to text over the Wyoming protocol, for Home Assistant."""
+    host, port = _address(uri)
+    search = {"beam": beam, "max_active": max_active, "threshold": threshold}
+    recognizer = options.open_recognizer(
+        grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, **search
+    )
+    try:
+        from recognizer.live.server import Server
+    except ModuleNotFoundError as error:
+        raise InputError("serve needs: pip install 'recognizer[serve]'") from error
+    Server(recognizer, language, report=options.note).run(host, port)
+
+
+def _address(uri: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(uri)
+        if parts.scheme == "tcp" and parts.hostname and parts.port is not None:
+            return parts.hostname, parts.port
+    except ValueError:
+        pass
+    raise typer.BadParameter(f"expected tcp://HOST:PORT, got {uri!r}", param_hint="--uri")

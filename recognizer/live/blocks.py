@@ -1,0 +1,86 @@
+"""Chunks of any size, to blocks of one size at 16 kHz.
+
+Everything downstream sees only the blocks, so how the caller cut the audio cannot change a result.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import soxr
+
+from recognizer.audio.samples import MAX_CHANNELS, SAMPLE_RATE, Downmix, as_float, check_rate
+from recognizer.errors import InputError
+
+BLOCK_SECONDS = 0.1
+
+Chunk = np.ndarray | bytes | bytearray | memoryview
+
+
+class _Queue:
+    def __init__(self, *shape: int) -> None:
+        self.waiting = np.zeros((0, *shape), np.float32)
+
+    def add(self, samples: np.ndarray) -> None:
+        # Always a copy: sound cards reuse their buffers.
+        self.waiting = np.concatenate([self.waiting, samples])
+
+    def take(self, count: int) -> np.ndarray:
+        taken, self.waiting = self.waiting[:count], self.waiting[count:]
+        return taken
+
+
+class Blocks:
+    def __init__(self, sample_rate: float, channels: int) -> None:
+        check_rate(sample_rate)
+        if not 1 <= channels <= MAX_CHANNELS:
+            raise InputError(f"there must be 1 to {MAX_CHANNELS} channels, not {channels}")
+        self._channels, self._input_size = channels, round(sample_rate * BLOCK_SECONDS)
+        self._odd_bytes = b""
+        self._input, self._output = _Queue(channels), _Queue()
+        self._downmix = Downmix()
+        self._resampler = (
+            None if sample_rate == SAMPLE_RATE else soxr.ResampleStream(sample_rate, SAMPLE_RATE, 1)
+        )
+
+    def add(self, chunk: Chunk) -> None:
+        """A chunk that is refused leaves nothing behind."""
+        samples = self._unpacked(chunk) if isinstance(chunk, bytes | bytearray | memoryview) else chunk
+        samples = np.asarray(samples)
+        if not samples.size:
+            return
+        if samples.dtype.kind != "f" and not (samples.dtype.kind in "iu" and samples.dtype.itemsize < 8):
+            raise InputError(f"samples must be floats or integers of 8, 16 or 32 bits, not {samples.dtype}")
+        if samples.ndim == 1 and self._channels == 1:
+            samples = samples[:, None]
+        if samples.shape[1:] != (self._channels,):
+            raise InputError(
+                f"this stream has {self._channels} channel(s), so a chunk must have shape "
+                f"(samples, {self._channels}), not {samples.shape}"
+            )
+        self._input.add(as_float(samples))
+
+    def ready(self) -> Iterator[np.ndarray]:
+        """The whole blocks so far. Those that the caller does not take stay."""
+        size = round(SAMPLE_RATE * BLOCK_SECONDS)
+        while True:
+            if len(self._output.waiting) >= size:
+                yield self._output.take(size)
+            elif len(self._input.waiting) >= self._input_size:
+                self._convert(self._input.take(self._input_size), last=False)
+            else:
+                return
+
+    def rest(self) -> np.ndarray:
+        """What `ready` left at the end of the audio."""
+        self._convert(self._input.take(len(self._input.waiting)), last=True)
+        return self._output.take(len(self._output.waiting))
+
+    def _convert(self, samples: np.ndarray, last: bool) -> None:
+        mono = self._downmix(samples.T) if len(samples) else np.zeros(0, np.float32)
+        self._output.add(self._resampler.resample_chunk(mono, last) if self._resampler else mono)
+
+    def _unpacked(self, chunk: bytes | bytearray | memoryview) -> np.ndarray:
+        data = self._odd_bytes + bytes(chunk)
+        count = len(data) // (2 * self._channels) * self._channels
+        self._odd_bytes = data[2 * count :]
+        return np.frombuffer(data, "<i2", count).reshape(-1, self._channels)

@@ -1,0 +1,208 @@
+"""Speech to text over the Wyoming protocol, which Home Assistant speaks.
+
+The client says where an utterance ends, so each one is decoded whole, as a file would be.
+"""
+
+import asyncio
+import contextlib
+import os
+import signal
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import cast
+
+import numpy as np
+from wyoming.asr import Transcript
+from wyoming.audio import AudioChunk, AudioChunkConverter, AudioStart, AudioStop
+from wyoming.error import Error
+from wyoming.event import Event, async_read_event, async_write_event
+from wyoming.info import AsrModel, AsrProgram, Attribution, Describe, Info
+from wyoming.ping import Ping, Pong
+
+from recognizer.api.recognizer import Recognizer
+from recognizer.audio import SAMPLE_RATE
+from recognizer.errors import InputError
+from recognizer.live.blocks import Blocks
+from recognizer.result import Result
+
+_FAREWELL_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Limits:
+    clients: int = 64
+    utterance_seconds: float = 60.0
+    event_bytes: int = 4 << 20
+    waiting_seconds: float = 120.0
+    """How long a connection may go without finishing an utterance."""
+
+
+class _Refusal(Exception):
+    """Ends one connection, with an error event."""
+
+    def __init__(self, code: str, text: str) -> None:
+        self.event = Error(text, code).event()
+
+
+class _BoundedReader:
+    """The package reads as many bytes as an event claims to have."""
+
+    def __init__(self, reader: asyncio.StreamReader, limit: int) -> None:
+        self._reader, self._limit = reader, limit
+        self.ended = False
+
+    async def readline(self) -> bytes:
+        line = await self._reader.readline()
+        self.ended = not line
+        return line
+
+    async def readexactly(self, count: int) -> bytes:
+        if count > self._limit:
+            raise _Refusal("too-large", f"an event may hold {self._limit:,} bytes")
+        return await self._reader.readexactly(count)
+
+
+class _Recording:
+    """One utterance's audio, kept at 16 kHz whatever it came as."""
+
+    def __init__(self, first: AudioChunk, limit: float) -> None:
+        self._format = first.rate, first.width, first.channels
+        if not all(type(number) is int for number in self._format) or not 1 <= first.width <= 4:
+            raise InputError("rate, width and channels must be whole numbers, and width from 1 to 4")
+        self._blocks, self._limit = Blocks(first.rate, first.channels), limit
+        self._converter = AudioChunkConverter(width=2)
+        self._pieces: list[np.ndarray] = []
+        self._bytes = 0
+
+    def add(self, chunk: AudioChunk) -> None:
+        if (chunk.rate, chunk.width, chunk.channels) != self._format:
+            raise InputError("the audio changed its format within an utterance")
+        if chunk.width != 2 and len(chunk.audio) % chunk.width:
+            raise InputError("a chunk ends within a sample")
+        self._bytes += len(chunk.audio)
+        if self._bytes > self._limit * chunk.rate * chunk.width * chunk.channels:
+            raise _Refusal("too-long", f"an utterance may last {self._limit:g} s")
+        self._blocks.add(self._converter.convert(chunk).audio)
+        self._pieces += self._blocks.ready()
+
+    def samples(self) -> np.ndarray:
+        return np.concatenate([*self._pieces, self._blocks.rest()])
+
+
+class Server:
+    """`report` is told of each refused client."""
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        language: str = "en",
+        limits: Limits | None = None,
+        report: Callable[[str], object] = lambda message: None,
+    ) -> None:
+        self._recognizer, self._language, self._report = recognizer, language, report
+        self._limits = limits or Limits()
+        self._clients = 0
+        self._decoders = asyncio.Semaphore(os.cpu_count() or 1)
+
+    async def start(self, host: str = "127.0.0.1", port: int = 10300) -> asyncio.Server:
+        self._recognizer.decode(np.zeros(SAMPLE_RATE, np.float32))  # no client should wait for the kernels
+        try:
+            return await asyncio.start_server(self._serve, host, port)
+        except OSError as error:
+            cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
+            raise InputError(f"cannot listen on {host} port {port}: {cause}") from error
+
+    def run(self, host: str, port: int) -> None:
+        """Serve until SIGINT or SIGTERM."""
+
+        async def main() -> None:
+            stop, listener = asyncio.Event(), await self.start(host, port)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                with contextlib.suppress(NotImplementedError):  # Windows
+                    asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            address, bound = listener.sockets[0].getsockname()[:2]
+            self._report(f"listening on tcp://{f'[{address}]' if ':' in address else address}:{bound}")
+            await stop.wait()
+            listener.close()
+
+        asyncio.run(main())
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._clients += 1
+        try:
+            try:
+                await self._converse(_BoundedReader(reader, self._limits.event_bytes), writer)
+            except _Refusal as refusal:
+                self._report(f"refused a client: {refusal.event.data['text']}")
+                async with asyncio.timeout(_FAREWELL_SECONDS):
+                    await async_write_event(refusal.event, writer)
+                    writer.write_eof()
+                    # Closing with audio unread would reset the connection, and the error would be lost.
+                    while await reader.read(1 << 16):
+                        await asyncio.sleep(0)
+        except (OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
+            writer.transport.abort()  # the client has gone or will not stop, or the server is stopping
+        finally:
+            self._clients -= 1
+            writer.close()
+
+    async def _converse(self, reader: _BoundedReader, writer: asyncio.StreamWriter) -> None:
+        limits = self._limits
+        if self._clients > limits.clients:
+            raise _Refusal("busy", f"{limits.clients} clients are connected already")
+        while not reader.ended:
+            try:
+                async with asyncio.timeout(limits.waiting_seconds):
+                    samples = await self._hear(reader, writer)
+                    if samples is not None:
+                        async with self._decoders:
+                            result = await asyncio.to_thread(self._recognizer.decode, samples)
+                        await async_write_event(self._transcript(result), writer)
+            except TimeoutError:
+                raise _Refusal("timeout", f"no utterance ended in {limits.waiting_seconds:g} s") from None
+            except InputError as error:
+                raise _Refusal("bad-audio", str(error)) from error
+
+    async def _hear(self, reader: _BoundedReader, writer: asyncio.StreamWriter) -> np.ndarray | None:
+        """Answer events until an utterance is whole; None if the client leaves first."""
+        recording = None
+        while event := await _read_event(reader):
+            if Describe.is_type(event.type):
+                await async_write_event(self._info().event(), writer)
+            elif Ping.is_type(event.type):
+                await async_write_event(Pong(Ping.from_event(event).text).event(), writer)
+            elif AudioStart.is_type(event.type):
+                recording = None
+            elif AudioChunk.is_type(event.type):
+                if not event.data.keys() >= {"rate", "width", "channels"}:
+                    raise InputError("an audio chunk must state its rate, width and channels")
+                chunk = AudioChunk.from_event(event)
+                recording = recording or _Recording(chunk, self._limits.utterance_seconds)
+                recording.add(chunk)
+            elif AudioStop.is_type(event.type):
+                return recording.samples() if recording else np.zeros(0, np.float32)
+            await asyncio.sleep(0)  # reading from a full buffer would never let other clients in
+        return None
+
+    def _transcript(self, result: Result) -> Event:
+        event = Transcript(result.text, language=self._language).event()
+        fields = result.to_json()
+        event.data |= {name: fields[name] for name in ("status", "confidence", "intent", "slots")}
+        return event
+
+    def _info(self) -> Info:
+        name, release, credit = "recognizer", version("recognizer"), Attribution("recognizer", "")
+        model = AsrModel("grammar", credit, True, "The sentences of one grammar", release, [self._language])
+        return Info(asr=[AsrProgram(name, credit, True, "Offline speech recognition", release, [model])])
+
+
+async def _read_event(reader: _BoundedReader) -> Event | None:
+    try:
+        event = await async_read_event(cast(asyncio.StreamReader, reader))
+    except (AttributeError, KeyError, TypeError, RecursionError):  # JSON, but not of an event's shape
+        event = None
+    if reader.ended or (event and isinstance(event.type, str) and isinstance(event.data, dict)):
+        return event
+    raise _Refusal("bad-event", "not a Wyoming event")

@@ -1,0 +1,106 @@
+"""Where live audio comes from: a pipe or a microphone."""
+
+import io
+import queue
+import threading
+import wave
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from recognizer.audio import SAMPLE_RATE
+from recognizer.errors import InputError
+from recognizer.live.blocks import BLOCK_SECONDS
+
+_READ_SIZE = 1 << 16
+_FILE_SIGNATURES = (b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"NIST", b"RF64", b"\x1aE\xdf\xa3")
+_BACKLOG_SECONDS = 60
+_STALL_SECONDS = 10
+
+
+class Source(NamedTuple):
+    chunks: Iterator[bytes]
+    """16-bit little-endian samples, with the channels in turn."""
+    sample_rate: float
+    channels: int
+
+
+def read_pipe(pipe: io.BufferedReader, sample_rate: float | None = None, channels: int = 1) -> Source:
+    """Raw samples. Recorders write a WAV header unless told not to; if there is one, it gives the format."""
+    first = pipe.read(4)
+    if first in _FILE_SIGNATURES:
+        raise InputError("this is an audio file, not raw samples; `decode --segment` reads files", "stdin")
+    if first == b"RIFF":
+        sample_rate, channels = _wav_format(pipe)
+        first = b""
+
+    def chunks() -> Iterator[bytes]:
+        yield first
+        while chunk := pipe.read1(_READ_SIZE):
+            yield chunk
+
+    return Source(chunks(), sample_rate or SAMPLE_RATE, channels)
+
+
+def _wav_format(pipe: io.BufferedReader) -> tuple[int, int]:
+    """Read up to the first sample. The lengths in a piped header mean nothing, so they are left out."""
+    pipe.read(4)
+    header = _Prefixed(b"RIFF\xff\xff\xff\xff", pipe)
+    try:
+        with wave.open(header, "rb") as wav:  # type: ignore[call-overload]
+            if wav.getsampwidth() == 2:
+                return wav.getframerate(), wav.getnchannels()
+    except (wave.Error, EOFError):
+        pass
+    raise InputError("a WAV header that is damaged, or not for plain 16-bit samples", "stdin")
+
+
+class _Prefixed:
+    def __init__(self, prefix: bytes, pipe: io.BufferedReader) -> None:
+        self._prefix, self._pipe = io.BytesIO(prefix), pipe
+
+    def read(self, size: int) -> bytes:
+        return self._prefix.read(size) or self._pipe.read(size)
+
+
+def open_microphone(
+    device: str | None, sample_rate: float | None, channels: int, warn: Callable[[str], object]
+) -> Source:
+    """`device` is a number or part of a name. The default rate is the device's own."""
+    try:
+        import sounddevice
+    except ImportError as error:
+        raise InputError("a microphone needs: pip install 'recognizer[microphone]'") from error
+    except OSError as error:
+        raise InputError("a microphone needs the PortAudio library (Debian: libportaudio2)") from error
+
+    backlog: queue.Queue[bytes] = queue.Queue(round(_BACKLOG_SECONDS / BLOCK_SECONDS))
+    lost = threading.Event()
+
+    def record(samples: Any, count: int, time: Any, status: Any) -> None:
+        if status.input_overflow or backlog.full():
+            lost.set()
+        if not backlog.full():
+            backlog.put(bytes(samples))
+
+    chosen = int(device) if device and device.isdecimal() else device
+    try:
+        rate = sample_rate or sounddevice.query_devices(chosen, "input")["default_samplerate"]
+        recorder = sounddevice.RawInputStream(
+            rate, round(rate * BLOCK_SECONDS), chosen, channels, "int16", callback=record
+        )
+    except (sounddevice.PortAudioError, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"no microphone ({cause}); `python -m sounddevice` lists the devices") from error
+
+    def chunks() -> Iterator[bytes]:
+        with recorder:
+            while True:
+                try:
+                    yield backlog.get(timeout=_STALL_SECONDS)
+                except queue.Empty:
+                    raise InputError("the microphone has stopped giving audio") from None
+                if lost.is_set():
+                    lost.clear()
+                    warn("some audio was lost, because it came faster than it was read")
+
+    return Source(chunks(), rate, channels)

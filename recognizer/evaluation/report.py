@@ -61,6 +61,12 @@ def trade_off(speech_scores: Any, other_scores: Any) -> list[OperatingPoint]:
     return [OperatingPoint(*point) for point in np.column_stack([thresholds, accepts, rejects]).tolist()]
 
 
+def best_point(points: list[OperatingPoint], false_accepts: float) -> OperatingPoint:
+    """The fewest false rejects within a limit on false accepts, and for those the fewest false accepts."""
+    allowed = [point for point in points if point.false_accept_rate <= false_accepts] or points[-1:]
+    return min(allowed, key=lambda point: (point.false_reject_rate, point.false_accept_rate))
+
+
 class Report:
     """A rate is None where no recording has the label that it needs."""
 

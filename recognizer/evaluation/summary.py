@@ -1,13 +1,10 @@
 """Figures as rows of (name, value, detail), for the terminal and the page alike."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from recognizer.evaluation.edits import Counts
+from recognizer.evaluation.report import Mistake, Report, Share, best_point
 from recognizer.evaluation.scoring import Score
-
-if TYPE_CHECKING:
-    from recognizer.evaluation.report import Mistake, Report, Share
-
 
 _ACCEPT_LIMITS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.001, 0.0)
 
@@ -48,8 +45,8 @@ def score_figures(score: Score) -> list[Figure]:
     ]
 
 
-def report_figures(report: "Report") -> list[Figure]:
-    def shares(*rows: tuple[str, "Share", str]) -> list[Figure]:
+def report_figures(report: Report) -> list[Figure]:
+    def shares(*rows: tuple[str, Share, str]) -> list[Figure]:
         return [
             Figure(name, percent(share.rate), f"{share.count:,} of {share.total:,}{detail}")
             for name, share, detail in rows
@@ -81,11 +78,11 @@ def report_figures(report: "Report") -> list[Figure]:
     return figures
 
 
-def condition_name(report: "Report") -> str:
+def condition_name(report: Report) -> str:
     return "no added noise" if report.snr_db is None else f"{report.snr_db:g} dB SNR"
 
 
-def curve_table(reports: list["Report"]) -> list[list[str]]:
+def curve_table(reports: list[Report]) -> list[list[str]]:
     """A header, then a row for each noise level, with the columns that the labels allow."""
     columns = {
         "WER": [report.wer for report in reports],
@@ -113,19 +110,21 @@ def confusion_table(score: Score, count: int) -> list[list[str]]:
     ]
 
 
-def slot_confusion_table(report: "Report", count: int) -> list[list[str]]:
+def slot_confusion_table(report: Report, count: int) -> list[list[str]]:
     return [["slot", "labelled", "recognized", "times"]] + [
         [slot, wanted or "(nothing)", given or "(nothing)", f"{times:,}"]
         for (slot, wanted, given), times in report.slot_confusions.most_common(count)
     ]
 
 
-def remarks(mistake: "Mistake") -> list[str]:
+def remarks(mistake: Mistake) -> list[str]:
     """What went wrong beyond the words."""
     recording, answer, pair, meaning = mistake
     if answer.status != "match":
         best = f"; the best path was {answer.nbest[0][0]!r}" if answer.nbest else ""
-        return [f"rejected with match score {answer.match_score:.2f}{best}"]
+        labels = ", ".join(f"{name}: {value}" for name, value in (recording.slots or {}).items())
+        rejection = f"rejected with match score {answer.match_score:.2f}{best}"
+        return [rejection, f"labelled {labels}"] if labels else [rejection]
     if meaning is None:
         wrongly_accepted = pair is not None and not pair.reference.strip()
         return [f"accepted with match score {answer.match_score:.2f}"] if wrongly_accepted else []
@@ -139,12 +138,10 @@ def remarks(mistake: "Mistake") -> list[str]:
     ]
 
 
-def threshold_table(report: "Report") -> list[list[str]]:
-    """The lowest threshold that keeps false accepts within each of a few limits."""
+def threshold_table(report: Report) -> list[list[str]]:
+    """The best threshold under each of a few limits on false accepts."""
     points = report.trade_off()
-    chosen = {
-        next((p for p in points if p.false_accept_rate <= limit), points[-1]) for limit in _ACCEPT_LIMITS
-    }
+    chosen = {best_point(points, limit) for limit in _ACCEPT_LIMITS}
     return [["threshold", "false accepts", "false rejects"]] + [
         [f"{threshold:.4f}", percent(accepts), percent(rejects)]
         for threshold, accepts, rejects in sorted(chosen)

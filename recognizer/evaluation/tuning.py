@@ -15,7 +15,7 @@ from recognizer.corpus import Recording
 from recognizer.errors import InputError
 from recognizer.evaluation.answer import check_meaning, has_meaning, should_reject
 from recognizer.evaluation.noise import Noise
-from recognizer.evaluation.report import OperatingPoint, trade_off
+from recognizer.evaluation.report import OperatingPoint, best_point, trade_off
 from recognizer.evaluation.runner import Job, Progress, heard_samples, no_progress
 from recognizer.model import Settings
 from recognizer.parallel import map_in_order
@@ -99,9 +99,8 @@ def tune(
     best = _cheapest_safe(beams, best.settings, tolerance)
     rejection = None
     if points := trade_off(best.match_scores[~dev.to_reject], best.match_scores[dev.to_reject]):
-        allowed = [point for point in points if point.false_accept_rate <= false_accepts] or points[-1:]
-        point = min(allowed, key=lambda point: (point.false_reject_rate, point.false_accept_rate))
-        best = best._replace(settings=best.settings.changed(threshold=point.threshold))
+        threshold = best_point(points, false_accepts).threshold
+        best = best._replace(settings=best.settings.changed(threshold=threshold))
         rejection = dev.operating_point(before), dev.operating_point(best)
     measure = "word error rate" if dev.job.by_words else "orders wrong"
     return Tuning(measure, before, best, beams, bands, rejection, dev.noise_curve(best), dev.failed)

@@ -39,7 +39,7 @@ def parts_of(spans: Iterable[Span]) -> list[Span]:
 
 
 def render(kind: str, audio: Path, seconds: float, name: str, spans: list[Span], phones: bool = False) -> str:
-    """`name` says what the spans are: "words", or some kind of phrases. An unknown `kind` gives plain text."""
+    """`name` says what the spans are: "words", or some kind of phrases. Any other `kind` is plain text."""
     words = spans if name == "words" else parts_of(spans)
     if kind == "json":
         listed = [span.to_json("word" if name == "words" else "phrase") for span in spans]

@@ -15,7 +15,7 @@ from recognizer.files import PathLike
 from recognizer.grammar.lists import list_lines, read_list
 from recognizer.grammar.spoken import spoken_words
 from recognizer.graph import Network, make_arcs
-from recognizer.model.scales import contrast
+from recognizer.model.scales import yardstick
 
 MAX_PHRASES = 1000
 SPOT_THRESHOLD = 0.5
@@ -88,7 +88,7 @@ def _candidates(
     model = compiler.model
     distinct = list({_key(phrase): phrase for phrase in reversed(phrases)}.values())[::-1]
     settings = model.settings.changed(beam=math.inf, max_active=1 << 30, drop_cost=math.inf, word_penalty=0)
-    aligner, margin = Aligner(model, frames), DROP_MARGIN * contrast(model.templates)
+    aligner, margin = Aligner(model, frames), DROP_MARGIN * yardstick(model).contrast
     found: dict[str, list[Span]] = {_key(phrase): [] for phrase in distinct}
     for first in range(0, len(distinct), _PHRASES_AT_ONCE):
         batch = distinct[first : first + _PHRASES_AT_ONCE]

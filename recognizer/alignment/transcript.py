@@ -12,7 +12,7 @@ from recognizer.errors import InputError
 from recognizer.grammar.spoken import spoken_words
 from recognizer.graph import Network, make_arcs
 from recognizer.model import SILENCE
-from recognizer.model.scales import contrast
+from recognizer.model.scales import yardstick
 
 MAX_WORDS = 100_000
 # In units of the model's `contrast`, chosen on dev data.
@@ -34,7 +34,7 @@ def transcript_words(text: str) -> tuple[str, ...]:
 def align_words(compiler: Compiler, frames: np.ndarray, words: tuple[str, ...]) -> list[Span]:
     """One span for each word, in order; a word that was not said has no times."""
     model = compiler.model
-    unit = contrast(model.templates)
+    unit = yardstick(model).contrast
     nats = unit / max(model.settings.language_weight, 1e-6)
     network = _forgiving(sentence_network(compiler, words), nats)
     settings = model.settings.changed(

@@ -19,7 +19,7 @@ def holds_data(path: Path) -> bool:
 
 @contextmanager
 def only_writer(path: Path) -> Iterator[None]:
-    """Wait for others who are changing a model in this folder. The file itself is replaced, so cannot be locked."""
+    """Wait for others who are changing a model. The lock is on the folder, as the file gets replaced."""
     folder = path.resolve().parent
     if folder == bundled("data", "models").resolve():
         raise InputError("this is a bundled model's place; write your words to a file of your own", path)
@@ -42,7 +42,7 @@ def only_writer(path: Path) -> Iterator[None]:
 
 
 def keep_if_lost(path: Path, base: Model, successor: Model) -> Path | None:
-    """Before `successor`, made from `base`, overwrites another model: copy that aside, unless nothing is lost."""
+    """Copy aside a model that `successor`, made from `base`, is about to overwrite, if it has more."""
     if not holds_data(path):
         return None
     try:

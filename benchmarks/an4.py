@@ -1,4 +1,4 @@
-"""Train on AN4's train and dev parts, and report the test part: error rates, pruning losses and training cost."""
+"""Train on AN4's train and dev parts, and report test error rates, pruning losses and training cost."""
 
 import argparse
 import math

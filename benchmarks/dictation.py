@@ -1,17 +1,14 @@
-"""LibriSpeech dev under a trigram of the training text, beside PocketSphinx: python -m benchmarks.dictation"""
+"""LibriSpeech dev under the training text's trigram, beside PocketSphinx: python -m benchmarks.dictation"""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.common import CORPORA, print_table, timed
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording, read_corpus
 from recognizer.evaluation import score
-from recognizer.lexicon import english_lexicon, english_rules_text, parse_rules, pronounce
-from recognizer.ngram import perplexity, read_arpa, train_ngram
+from recognizer.ngram import perplexity, train_ngram
 
 Outcome = tuple[list[str], float, float]  # texts, CPU seconds to set up, CPU seconds to decode
 
@@ -26,29 +23,10 @@ def ours(model: str, lm: Path, recordings: list[Recording]) -> Outcome:
 
 
 def pocketsphinx(lm: Path, recordings: list[Recording]) -> Outcome:
-    """Its own model, dictionary and settings. Words that its dictionary lacks get our pronunciations."""
-    from pocketsphinx import Decoder, get_model_path
+    from benchmarks.peers.pocketsphinx import PocketSphinx
 
-    entries = Path(get_model_path("en-us/cmudict-en-us.dict")).read_text().splitlines()
-    known = {entry.split()[0] for entry in entries}
-    rules = parse_rules(english_rules_text())
-    for word in read_arpa(lm).acceptor().symbols[1:]:
-        if word not in known:
-            for number, sound in enumerate(pronounce(word, english_lexicon()).pronunciations, 1):
-                name = word if number == 1 else f"{word}({number})"
-                entries.append(f"{name} {' '.join(rules.plain_phones(sound.phones)).upper()}")
-    dictionary = lm.with_suffix(".dict")
-    dictionary.write_text("\n".join(entries) + "\n")
-    decoder, setup = timed(lambda: Decoder(lm=str(lm), dict=str(dictionary), loglevel="FATAL"))
-
-    def decode(recording: Recording) -> str:
-        samples = (read_audio(recording.audio).clip(-1, 1) * 32767).astype(np.int16)
-        decoder.start_utt()
-        decoder.process_raw(samples.tobytes(), full_utt=True)
-        decoder.end_utt()
-        return decoder.hyp().hypstr if decoder.hyp() else ""
-
-    texts, seconds = timed(lambda: list(map(decode, recordings)))
+    decoder, setup = timed(lambda: PocketSphinx(lm=lm))
+    texts, seconds = timed(lambda: [decoder.decode(recording.audio) for recording in recordings])
     return texts, setup, seconds
 
 

@@ -22,8 +22,6 @@ from recognizer.model import Model, load_model
 from recognizer.training.enrolment import Take, enroll
 
 RIVAL_NAMES = ["alice", "bob", "carol", "david", "emma", "frank", "grace", "henry", "irene", "karen", "maria"]
-    ["alice", "bob", "carol", "david", "emma", "frank", "grace", "henry", "irene", "jack", "karen", "leo", "maria", "nora", "oscar", "paul"]
-)
 
 
 class Said(NamedTuple):

@@ -59,9 +59,8 @@ def run_task(kind: str, count: int, arguments: argparse.Namespace) -> None:
             grammar.write_text("\n".join(rules), encoding="utf-8")
             recognizer, seconds = timed(lambda: Recognizer(grammar, model=first.model))
     memory = f"{peak_megabytes():.0f} MB (+{peak_megabytes() - before:.0f})"
-    print(
-        f"| {DESCRIPTIONS[kind].format(count)} | {seconds:.2f} s | {memory} | {len(recognizer.space.arcs):,} |"
-    )
+    arcs = len(recognizer.space.arcs)
+    print(f"| {DESCRIPTIONS[kind].format(count)} | {seconds:.2f} s | {memory} | {arcs:,} |")
 
 
 def main() -> None:

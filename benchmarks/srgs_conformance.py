@@ -48,9 +48,8 @@ def main() -> None:
     cases = list(voice_cases(folder))
     wrong = [case for case in cases if case.accepted != case.expected]
     for case in wrong:
-        print(
-            f"{case.file.name}: {case.sentence!r} {'accepted' if case.accepted else 'rejected'} {case.refusal}"
-        )
+        verdict = "accepted" if case.accepted else "rejected"
+        print(f"{case.file.name}: {case.sentence!r} {verdict} {case.refusal}")
     print(f"{len(cases) - len(wrong)} of {len(cases)} as expected ({1 - len(wrong) / len(cases):.1%})")
 
 

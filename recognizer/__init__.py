@@ -6,10 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from recognizer.api.recognizer import Recognizer
     from recognizer.errors import InputError
+    from recognizer.live import Stream
     from recognizer.model import Model, Settings, load_model
     from recognizer.result import Alternative, Result, Word
 
-__all__ = ["Alternative", "InputError", "Model", "Recognizer", "Result", "Settings", "Word", "load_model"]
+__all__ = [
+    "Alternative",
+    "InputError",
+    "Model",
+    "Recognizer",
+    "Result",
+    "Settings",
+    "Stream",
+    "Word",
+    "load_model",
+]
 
 # Imported on first use, so that `recognizer --help` and the small tools start at once.
 _HOMES = {
@@ -19,6 +30,7 @@ _HOMES = {
     "Recognizer": "api.recognizer",
     "Result": "result",
     "Settings": "model",
+    "Stream": "live",
     "Word": "result",
     "load_model": "model",
 }

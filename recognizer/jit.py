@@ -1,6 +1,6 @@
 """How every numba kernel is compiled.
 
-numba's cache goes stale when a callee in another file changes, so a kernel calls only kernels of its own file.
+numba's cache goes stale when a callee in another file changes, so a kernel calls only its own file's kernels.
 """
 
 from collections.abc import Callable

@@ -137,7 +137,7 @@ def serve(
     try:
         from recognizer.live.server import Server
     except ModuleNotFoundError as error:
-        raise InputError("serve needs: pip install 'recognizer[serve]'") from error
+        raise InputError("serve needs an extra: in the project's folder, pip install '.[serve]'") from error
     Server(recognizer, language, report=options.note).run(host, port)
 
 

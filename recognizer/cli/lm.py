@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recognizer.cli.options import note
+from recognizer.cli.options import note, refuse_overwriting
 from recognizer.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,9 +57,7 @@ def train(
     if k is not None and smoothing != Method.COUNTS:
         raise typer.BadParameter("it applies only to --smoothing counts", param_hint="--k")
     class_files = _class_files(classes or [])
-    for path in filter(None, (*texts, compounds, vocabulary, *class_files.values())):
-        if path.resolve() == output.resolve():
-            raise InputError("the output would overwrite this input", path)
+    refuse_overwriting(output, [*texts, compounds, vocabulary, *class_files.values()])
     model = train_ngram(
         _sentences(texts),
         order,

@@ -30,11 +30,9 @@ def pronounce(
     from recognizer.files import read_text
     from recognizer.grammar.spoken import spoken_words
     from recognizer.lexicon import (
-        Lexicon,
         RuleSet,
         english_lexicon,
         english_rules_text,
-        parse_lexicon,
         parse_rules,
         read_lexicon,
     )
@@ -43,12 +41,12 @@ def pronounce(
     lexicon, english, phones = english_lexicon(), True, None
     rule_set = parse_rules(english_rules_text())
     if model:
+        from recognizer.compiler.graphs import model_lexicon, model_voice
         from recognizer.model import load_model
 
         loaded = load_model(model)
         english, rule_set = loaded.english, parse_rules(loaded.rules)
-        lexicon = (lexicon if english else Lexicon()).merged(parse_lexicon(loaded.lexicon))
-        phones = {*loaded.phones, *rule_set.inputs}
+        lexicon, phones = model_lexicon(loaded), model_voice(loaded).labels
         no_rules |= not (loaded.optional_rules or rules)
     if rules:
         rule_set = parse_rules(read_text(rules), rules)

@@ -6,12 +6,13 @@ import resource
 import signal
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
-from recognizer.compiler.job import Built, Job
+from recognizer.compiler.job import Built, Job, Transducer
 from recognizer.errors import InputError
 
-# A deterministic G cannot explode, and below this size it is built before anyone could wait for it.
+# A G that cannot explode, and is below this size, is built before anyone could wait for it.
 _ARCS_BUILT_IN_PROCESS = 10_000
 BASE_SECONDS, SECONDS_PER_ARC = 20, 1e-3
 BASE_BYTES, BYTES_PER_ARC = 2 << 30, 10_000
@@ -20,7 +21,22 @@ _INSTALL_PYNINI = "compiling needs pynini, which conda-forge has for this platfo
 
 
 def is_quick(job: Job) -> bool:
-    return len(job.grammar.arcs) <= _ARCS_BUILT_IN_PROCESS and job.deterministic
+    if len(job.grammar.arcs) > _ARCS_BUILT_IN_PROCESS:
+        return False
+    return job.deterministic or _unfolded_arcs(job.grammar) <= _ARCS_BUILT_IN_PROCESS
+
+
+def _unfolded_arcs(grammar: Transducer) -> int:
+    """The size of the tree of all paths, which determinizing cannot exceed; counted only up to our limit."""
+    following = defaultdict(list)
+    for source, target in zip(grammar.arcs["source"].tolist(), grammar.arcs["target"].tolist(), strict=True):
+        following[source].append(target)
+    count, waiting = 0, [0]
+    while waiting and count <= _ARCS_BUILT_IN_PROCESS:
+        targets = following[waiting.pop()]
+        count += len(targets)
+        waiting += targets
+    return count
 
 
 def guarded_build(job: Job, keep_stages: bool = False) -> Built:

@@ -101,7 +101,7 @@ class Likeness:
         )
 
     def _dtw(self, first: np.ndarray, second: np.ndarray) -> float:
-        return distance(first, second, metric="squared" if self.model.templates.squared else "euclidean")
+        return distance(first, second, metric="squared")
 
 
 def _differing(first: Words, second: Words) -> tuple[Words, Words]:

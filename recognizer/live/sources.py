@@ -69,7 +69,9 @@ def open_microphone(
     try:
         import sounddevice
     except ImportError as error:
-        raise InputError("a microphone needs: pip install 'recognizer[microphone]'") from error
+        raise InputError(
+            "a microphone needs an extra: in the project's folder, pip install '.[microphone]'"
+        ) from error
     except OSError as error:
         raise InputError("a microphone needs the PortAudio library (Debian: libportaudio2)") from error
 

@@ -12,8 +12,7 @@ from recognizer.model.templates import SILENCE, Templates
 def match_costs(templates: Templates, frames: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """(frames, rows): what the search would charge for each pair, without biases."""
     squares = np.square(frames).sum(1)[:, None] + np.square(rows).sum(1) - 2 * frames @ rows.T
-    squares = np.maximum(squares, 0)
-    costs: np.ndarray = templates.scale * (squares if templates.squared else np.sqrt(squares))
+    costs: np.ndarray = templates.scale * np.maximum(squares, 0)
     return costs
 
 

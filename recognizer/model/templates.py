@@ -28,8 +28,7 @@ class Templates:
     ``template_starts[t]:template_starts[t + 1]`` of `frames`.
 
     `SILENCE` and `FILLER` are pools: their frames match in any order, for any time.
-    The cost of matching x to row i is ``scale * distance(x, frames[i]) + biases[i]``, where the distance
-    is Euclidean, or its square if `squared`.
+    The cost of matching x to row i is ``scale * |x - frames[i]|² + biases[i]``.
     """
 
     frames: np.ndarray
@@ -40,7 +39,6 @@ class Templates:
     background: np.ndarray
     """(count, dimension): frames that stand for any sound, against which a path is judged."""
     scale: float = 1.0
-    squared: bool = True
     stay_penalty: float = 0.0
     skip_penalty: float = 0.0
 

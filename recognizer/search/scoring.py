@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 
 
 def make_layout(unit_starts: np.ndarray, segments: np.ndarray, skip_penalty: float) -> Layout:
-    """Unit ``u`` is ``segments[unit_starts[u]:unit_starts[u + 1]]``, whose columns must follow one another."""
+    """Unit ``u`` is ``segments[unit_starts[u]:unit_starts[u + 1]]``, whose columns must be adjacent."""
     lengths = segments["length"]
     offsets = np.append(0, np.cumsum(lengths))
     units = np.zeros(len(unit_starts) - 1, UNIT)
@@ -66,15 +66,12 @@ class Scorer:
         # Columns: a place for each pool's minimum, the speech frames, and then the pools' members.
         rows = np.concatenate([np.zeros(POOL_COLUMNS, np.int64), speech_rows, np.arange(pool_ends[-1])])
         frames = np.concatenate([templates.frames[rows], templates.background])
-        self._biases = np.append(templates.biases[rows], np.zeros(len(templates.background), np.float32))
         self._pool_bounds = np.array([0, *pool_ends, pool_ends[-1] + len(templates.background)], np.int64)
         self._pool_bounds += POOL_COLUMNS + len(speech_rows)
         # [x, |x|^2, 1] times [-2y, 1, |y|^2] is the squared distance.
         norms = np.einsum("ij,ij->i", frames, frames)
-        weights = np.column_stack([-2 * frames, np.ones_like(norms), norms])
-        if templates.squared:
-            weights *= templates.scale
-            weights[:, -1] += self._biases
+        weights = templates.scale * np.column_stack([-2 * frames, np.ones_like(norms), norms])
+        weights[: len(rows), -1] += templates.biases[rows]
         self._weights = np.ascontiguousarray(weights.T, np.float32)
 
     def layout(self, band: float = 1.0) -> Layout:
@@ -94,8 +91,6 @@ class Scorer:
     def costs(self, frames: np.ndarray) -> np.ndarray:
         """(frames, columns), float32."""
         costs: np.ndarray = _augmented(frames) @ self._weights
-        if not self.templates.squared:
-            _take_roots(costs, np.float32(self.templates.scale), self._biases)
         _pool(costs, costs.view(np.int32), self._pool_bounds)
         return costs
 
@@ -111,14 +106,6 @@ def _augmented(frames: np.ndarray) -> np.ndarray:
             norm += frames[frame, axis] * frames[frame, axis]
         rows[frame, dimension] = norm
     return rows
-
-
-@vector_kernel
-def _take_roots(costs: np.ndarray, scale: np.float32, biases: np.ndarray) -> None:
-    for frame in range(len(costs)):
-        row = costs[frame]
-        for column in range(len(row)):
-            row[column] = scale * np.sqrt(np.abs(row[column])) + biases[column]
 
 
 @kernel

@@ -36,7 +36,7 @@ def trace_path(
             frames,
             units.astype(np.int32),
             ends.astype(np.int32),
-            (templates.frames, templates.biases, float(templates.scale), bool(templates.squared)),
+            (templates.frames, templates.biases, float(templates.scale)),
             templates.template_starts,
             templates.unit_starts,
             band_radii(templates.radii, band),
@@ -47,7 +47,7 @@ def trace_path(
 
 @vector_kernel
 def _match_costs(frames: np.ndarray, metric: tuple, first: int, last: int) -> np.ndarray:
-    rows, biases, scale, squared = metric
+    rows, biases, scale = metric
     costs = np.empty((len(frames), last - first))
     for frame in range(len(frames)):
         for row in range(first, last):
@@ -55,7 +55,7 @@ def _match_costs(frames: np.ndarray, metric: tuple, first: int, last: int) -> np
             total = np.float32(0)
             for axis in range(len(ours)):
                 total += (ours[axis] - theirs[axis]) ** 2
-            costs[frame, row - first] = scale * (total if squared else np.sqrt(total)) + biases[row]
+            costs[frame, row - first] = scale * total + biases[row]
     return costs
 
 

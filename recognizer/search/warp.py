@@ -1,7 +1,7 @@
 """The DTW update of one arc's cells, eight at a time, written as LLVM vector instructions.
 
 numba's own vectorizer gives up on loops this short. A unit's templates lie end to end, so one instruction
-advances several. This is compiled into kernels.py, whose cache does not notice edits here: touch that file too.
+advances several. This is compiled into kernels.py, whose cache misses edits here: touch that file too.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8
-# Rows of a buffer of cells. A path's drift is the frames it has matched less the template frames it has passed.
+# Rows of a buffer of cells. A path's drift is the frames it has matched less the template frames passed.
 COST, NODE, DRIFT = range(3)
 # Rows of the table that describes each column of the cost matrix. Floats are stored as their bits.
 POSITION, RADIUS, STAY_PENALTY = range(3)
@@ -127,9 +127,9 @@ def warp_cells(
     skip_penalty: Any,
     drop_cost: Any,
 ) -> Any:
-    """Move `count` cells from ``old[:, read:]`` one frame on, into ``new[:, written:]``; returns their best cost.
+    """Move `count` cells from ``old[:, read:]`` a frame on, to ``new[:, written:]``; returns the best cost.
 
-    A path stays on its template frame, advances, skips one, or drops the input frame; the band bounds its drift.
+    A path stays on its template frame, advances, skips one, or drops the input frame, within its band.
     Every array must have `LANES` places to spare after those in use, and `old` two before.
     """
     index, cost = types.int64, types.float32

@@ -39,7 +39,6 @@ def average_templates(
         [[Template(silence, np.inf)], [Template(fillers, np.inf)], *speech],
         _typical_frames(segments, units != SILENCE, recipe.background_frames),
         scale=recipe.scale,
-        squared=recipe.squared,
         stay_penalty=recipe.stay_penalty,
         skip_penalty=recipe.skip_penalty,
     )

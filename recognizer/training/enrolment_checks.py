@@ -24,8 +24,7 @@ class Heard(NamedTuple):
 def difference(model: Model, a: np.ndarray, b: np.ndarray) -> float:
     """The cost of warping `a` to `b`: about 0 for the same sounds, and 1 for unrelated ones."""
     templates, (near, contrast) = model.phone_templates, yardstick(model)
-    metric = "squared" if templates.squared else "euclidean"
-    total = distance(np.asarray(a, float), np.asarray(b, float), metric=metric, steps="symmetric2")
+    total = distance(np.asarray(a, float), np.asarray(b, float), metric="squared", steps="symmetric2")
     return (templates.scale * total / (len(a) + len(b)) - near) / contrast
 
 

@@ -9,7 +9,6 @@ from recognizer.model import Settings
 class Recipe:
     settings: Settings
     scale: float
-    squared: bool
     stay_penalty: float
     skip_penalty: float
     parts: int
@@ -34,8 +33,7 @@ class Recipe:
 
 _MFCC = Recipe(
     Settings(language_weight=2.5, beam=30.0, max_active=200),
-    scale=1.0,
-    squared=False,
+    scale=0.09,
     stay_penalty=0.3,
     skip_penalty=0.3,
     parts=3,
@@ -45,9 +43,8 @@ _MFCC = Recipe(
     segments_per_template=8,
 )
 _COMPACT = Recipe(
-    Settings(language_weight=2.0, beam=50.0, max_active=600),
+    Settings(language_weight=2.5, beam=60.0, max_active=600),
     scale=7.0,
-    squared=True,
     stay_penalty=0.2,
     skip_penalty=0.2,
     parts=2,

@@ -147,4 +147,4 @@ def test_the_commands_train_and_measure(run_cli, tmp_path):
     assert result["perplexity"] == pytest.approx(10 ** (-result["log_probability"] / 7))
 
     run = run_cli("lm", "train", "a.txt", "-o", "a.txt", cwd=tmp_path)
-    assert run.returncode == 1 and (tmp_path / "a.txt").read_text().startswith("Call")
+    assert run.returncode == 2 and (tmp_path / "a.txt").read_text().startswith("Call")

@@ -16,7 +16,7 @@ from recognizer.search.viterbi import Search, SearchSpace
 DIMENSION = 3
 
 
-def random_case(seed, frame_count=14, radius=np.inf, squared=True):
+def random_case(seed, frame_count=14, radius=np.inf):
     generator = np.random.default_rng(seed)
 
     def frames(count):
@@ -27,9 +27,7 @@ def random_case(seed, frame_count=14, radius=np.inf, squared=True):
         for count in generator.integers(1, 4, 5)
     ]
     pools = [[Template(frames(3), np.inf)], [Template(frames(2), np.inf)]]
-    templates = Templates.build(
-        pools + speech, frames(9), squared=squared, stay_penalty=0.3, skip_penalty=0.5
-    )
+    templates = Templates.build(pools + speech, frames(9), stay_penalty=0.3, skip_penalty=0.5)
     states = 6
     ends = generator.integers(0, states, (2, 14))
     sounded = make_arcs(*ends, generator.integers(1, 8, 14), 0, generator.random(14))
@@ -133,14 +131,13 @@ def test_the_count_beam_survives_ties():
     assert search.lattice() is not None
 
 
-@pytest.mark.parametrize("squared", [True, False])
-def test_costs_equal_distances_worked_out_directly(squared):
-    _, scorer, frames = random_case(1, squared=squared)
+def test_costs_equal_distances_worked_out_directly():
+    _, scorer, frames = random_case(1)
     templates = scorer.templates
     scorer = Scorer(templates, np.arange(templates.unit_count))
 
     def direct(rows):
-        return np.linalg.norm(frames[:, None] - rows, axis=2) ** (2 if squared else 1)
+        return np.linalg.norm(frames[:, None] - rows, axis=2) ** 2
 
     costs, expected = scorer.costs(frames), direct(templates.frames) + templates.biases
     assert costs[:, 3 : len(templates.frames) - 2] == pytest.approx(expected[:, 5:], abs=1e-3)

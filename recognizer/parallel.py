@@ -158,5 +158,5 @@ def _cluster_pool(task: bytes, scheduler: str) -> Iterator[_Pool]:
             )
         except distributed.KilledWorker as error:
             raise InputError("one batch of recordings killed several workers of the cluster") from error
-        except distributed.client.FutureCancelledError as error:
+        except (distributed.client.FutureCancelledError, distributed.comm.CommClosedError) as error:
             raise InputError(f"lost the Dask scheduler at {scheduler}") from error

@@ -1,1 +1,1 @@
-"""How the two neural front ends are trained; docs/front-ends.md gives the commands."""
+"""How the two neural front ends are trained; docs/models.md gives the commands."""

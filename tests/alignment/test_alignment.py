@@ -41,7 +41,7 @@ class Talk:
 
 @pytest.fixture(scope="module")
 def talk(shared):
-    return Talk(read_corpus(shared / "corpora/an4/dev.jsonl")[:12])
+    return Talk(read_corpus(shared / "corpora/an4/dev.jsonl")[:14])
 
 
 def run(*arguments):

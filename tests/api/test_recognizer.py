@@ -36,7 +36,7 @@ def listening_for(model, *phrases, **settings):
 def test_an_order_gives_words_times_and_slots(coffee):
     result = coffee.decode(SAMPLES / "coffee.flac")
     assert (result.status, result.text, result.intent) == ("match", ORDER, "order")
-    assert result.slots == {"size": "small", "drink": "cappuccino", "milk": "oat"}
+    assert result.slots == {"size": "small", "drink": "cappuccino", "milk": "oat milk"}
     times = [time for word in result.words for time in (word.start, word.end)]
     assert times == sorted(times)
     assert 0.15 < times[0] < 0.45  # the sample starts with a quarter second of silence

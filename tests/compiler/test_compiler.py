@@ -25,7 +25,7 @@ from recognizer.ngram import train_ngram
 PHONES = ("#", "a", "b", "c")
 WORDS = {"x": ["a b"], "y": ["a b", "c"], "z": ["a", "a b c"], "w": ["b b a"], "short": ["c c"]}
 LEXICON = "".join(f"{word} {phones}\n" for word, sounds in WORDS.items() for phones in sounds)
-EXPLOSIVE = "public <a> = (x | y)* x" + " (x | y)" * 26 + ";"
+EXPLOSIVE = "public <a> =" + " [x | y]" * 26 + " x" + " (x | y)" * 26 + ";"
 
 
 def toy_model(lexicon=LEXICON, **fields):

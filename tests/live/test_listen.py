@@ -124,5 +124,5 @@ def test_a_microphone_is_read_at_its_own_rate(coffee, say, pcm, monkeypatch):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sounddevice", None)
-    with pytest.raises(InputError, match=r"recognizer\[microphone\]"):
+    with pytest.raises(InputError, match=r"\.\[microphone\]"):
         open_microphone(None, None, 1, print)

@@ -3,15 +3,35 @@
 numba's cache goes stale when a callee in another file changes, so a kernel calls only its own file's kernels.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything that lets LLVM vectorize, short of assuming that infinity never occurs.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+class _FirstRunNotice(event.Listener):
+    """Tells someone at a terminal why the first run takes so long."""
+
+    shown = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        is_ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("recognizer.")
+        if is_ours and not self.shown and sys.stderr and sys.stderr.isatty():
+            self.shown = True
+            print("note: compiling for this CPU, which takes up to a minute the first time", file=sys.stderr)
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRunNotice())
 
 
 def _compile(function: Function, **options: Any) -> Function:

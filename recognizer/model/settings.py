@@ -28,7 +28,7 @@ class Settings:
     """A factor on each template's radius; infinity removes the band."""
     drop_cost: float = math.inf
     """What dropping a frame costs beyond matching it to silence; infinity forbids it."""
-    threshold: float = 0.5
+    threshold: float = 0.7
     """The least `match_score` of a match."""
     nbest: int = 1
     reject: bool = True

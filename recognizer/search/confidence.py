@@ -9,6 +9,8 @@ from recognizer.search.evidence import Evidence
 
 MATCH, WORD, SENTENCE = "match", "word", "sentence"
 _LIMIT = 30.0
+_ENOUGH_PHONES = 25
+_PHONE_FRAMES = 5
 
 Calibration = Mapping[str, Sequence[float]]
 
@@ -22,9 +24,11 @@ class Judgement(NamedTuple):
 
 
 def match_inputs(evidence: Evidence) -> np.ndarray:
-    excess, gain, worst_word, worst_phone, left_out, fewness = evidence.utterance.tolist()
-    # One bad phone or word says much about a short utterance and little about a long one.
-    return np.array([excess, gain, worst_word * fewness, worst_phone * fewness, np.log1p(left_out), fewness])
+    excess, gain, worst_stretch, unexplained, phones = evidence.utterance.tolist()
+    # A mean says more as the utterance grows, and one bad stretch says less.
+    root, support = phones**0.5, min(phones, _ENOUGH_PHONES) ** 0.5
+    left_out = np.log1p(unexplained / (_PHONE_FRAMES * phones))
+    return np.array([excess * support, gain, worst_stretch / root, left_out / root, support])
 
 
 def word_inputs(evidence: Evidence, calibration: Calibration) -> np.ndarray:

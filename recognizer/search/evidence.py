@@ -11,14 +11,16 @@ from recognizer.search.trace import DROPPED, Trace
 
 # A short word's scores are noisy, so its averages count this many phones of the utterance's mean too.
 _PRIOR_PHONES = 1.0
+# In frames. A long phone can hide a wrong sound in its mean, but not in a stretch this short.
+_STRETCH = 7
 
 
 class Evidence(NamedTuple):
     """Costs are per frame. A phone's *excess* is its cost above the background, its *gain* below silence."""
 
     utterance: np.ndarray
-    """Mean excess; mean gain; the worst word's excess; the worst phone's; the excess of frames left to
-    pauses, for each frame of speech; and the inverse root of the number of phones."""
+    """The frames' mean excess; the phones' mean gain; the worst stretch's excess; the summed excess of
+    frames that were dropped or left to pauses; and the number of phones."""
     words: np.ndarray
     """For each word: mean excess, worst phone's excess, inverse number of phones, closeness of a rival."""
 
@@ -85,43 +87,46 @@ def _phone_scores(
     silence: np.ndarray,
 ) -> tuple:
     sums, worst, counts = np.zeros(len(spans)), np.zeros(len(spans)), np.zeros(len(spans))
+    judged_excess = np.zeros(len(costs))
     total = gain = unexplained = 0.0
-    phones = speech_frames = word = 0
+    phones = judged_frames = word = 0
     for link in range(len(units)):
         start, end, spoken = ends[link - 1] if link else 0, ends[link], units[link] >= FIRST_SPEECH_UNIT
+        while word < len(spans) - 1 and spans[word, 1] <= start:
+            word += 1
         excess = below_silence = 0.0
         frames = 0
         for frame in range(start, end):
             if spoken and matched[frame]:
                 excess += costs[frame] - background[frame]
                 below_silence += silence[frame] - costs[frame]
+                judged_excess[frame] = (costs[frame] - background[frame]) * judged[word]
                 frames += 1
             else:
                 unexplained += max(0.0, min(costs[frame], silence[frame]) - background[frame])
         if not frames:
             continue
-        while word < len(spans) - 1 and spans[word, 1] <= start:
-            word += 1
         for sharer in range(word, len(spans)):
             if spans[sharer, 0] >= end:
                 break
             sums[sharer] += excess / frames
             worst[sharer] = max(worst[sharer], excess / frames)
             counts[sharer] += 1
-        speech_frames += frames
         if judged[word]:
             total, gain, phones = total + excess / frames, gain + below_silence / frames, phones + 1
+            judged_frames += frames
 
     phones = max(phones, 1)
     scores = np.zeros((len(spans), 4))
-    worst_word = worst_phone = 0.0
     for word in range(len(spans)):
         mean = (sums[word] + _PRIOR_PHONES * total / phones) / (counts[word] + _PRIOR_PHONES)
         scores[word, 0], scores[word, 1], scores[word, 2] = mean, worst[word], 1 / max(counts[word], 1)
-        if judged[word]:
-            worst_word, worst_phone = max(worst_word, mean), max(worst_phone, worst[word])
-    left_out = unexplained / max(speech_frames, 1)
-    return np.array([total / phones, gain / phones, worst_word, worst_phone, left_out, phones**-0.5]), scores
+    stretch = worst_stretch = 0.0
+    for frame in range(len(costs)):
+        stretch += judged_excess[frame] - (judged_excess[frame - _STRETCH] if frame >= _STRETCH else 0.0)
+        worst_stretch = max(worst_stretch, stretch / _STRETCH)
+    mean_excess = judged_excess.sum() / max(judged_frames, 1)
+    return np.array([mean_excess, gain / phones, worst_stretch, unexplained, phones]), scores
 
 
 @kernel

@@ -80,6 +80,18 @@ def isolated_row(speakers: list[Speaker], models: list[Model]) -> list[str]:
     return [str(len(right)), *(f"{np.mean(outcomes):.1%}" for outcomes in (right, accepted, false, at_five))]
 
 
+def typed_row(speakers: list[Speaker], models: list[Model]) -> list[str]:
+    """FSDD: every other digit is enrolled and the rest are typed; then the halves change places."""
+    right: dict[bool, list[bool]] = {True: [], False: []}
+    for speaker, model in zip(speakers, models, strict=True):
+        for half in (sorted(speaker)[::2], sorted(speaker)[1::2]):
+            names = {word: word if word in half else word.removeprefix("my_") for word in speaker}
+            recognizer = Recognizer(phrase_grammar(names.values()), model=only(model, half), reject=False)
+            for word, said in speaker.items():
+                right[word in half] += [recognizer.decode(test).text == names[word] for test in said.tests]
+    return [f"{np.mean(outcomes):.1%}" for outcomes in right.values()]
+
+
 def carriers(corpora: Path, model: Model) -> list[tuple[str, np.ndarray, str, np.ndarray]]:
     """Real English speech cut in two at a word boundary: the words and samples before it, and after."""
     found = []
@@ -145,7 +157,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     parser.add_argument("--model", default="compact")
-    parser.add_argument("--parts", nargs="+", default=["isolated", "spliced", "warnings"])
+    parser.add_argument("--parts", nargs="+", default=["isolated", "spliced", "typed", "warnings"])
     options = parser.parse_args()
     model, sets = load_model(options.model), read_speakers(options.corpora)
     models = {
@@ -161,6 +173,9 @@ def main() -> None:
         sentences = carriers(options.corpora, model)
         rows = ([*key, *spliced_row(sets[key[0]], own, sentences)] for key, own in models.items())
         print_table(["words", "takes", "spliced sentences", "right and accepted"], rows)
+    if "typed" in options.parts:
+        rows = ([count, *typed_row(sets["fsdd"], models["fsdd", count])] for count in (1, 3))
+        print_table(["takes", "enrolled digits right", "typed digits right"], rows)
     if "warnings" in options.parts:
         print_table(["case (arabic): warning", "words warned of"], warning_rows(model, sets["arabic"]))
 

@@ -71,7 +71,7 @@ def fit_templates(fitter: Fitter) -> Model:
     for _ in range(fitter.recipe.template_rounds):
         fitter.estimate()
         fitter.realign()
-    fitter.finish()
+    fitter.estimate()
     return fitter.model()
 
 

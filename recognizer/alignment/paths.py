@@ -10,6 +10,7 @@ from recognizer.alignment.formats import Span
 from recognizer.compiler.graphs import Compiler
 from recognizer.graph import Network
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Model, Settings
+from recognizer.model.scales import judged_costs
 from recognizer.search.chain import chain_match_score
 from recognizer.search.evidence import word_spans
 from recognizer.search.scoring import BACKGROUND, Scorer
@@ -77,6 +78,7 @@ class Aligner:
         units, words = self._units(path), np.ascontiguousarray(path.arcs["word"])
         ends, frames = (path.ends - path.start).astype(np.int32), slice(path.start, int(path.ends[-1]))
         trace = trace_path(self.frames[frames], self.model.templates, units, ends, self.model.settings.band)
+        trace = trace._replace(costs=judged_costs(self.model, trace.rows, trace.costs))
         pools = self._pools[BACKGROUND, frames], self._pools[SILENCE, frames]
         return chain_match_score(units, words, ends, trace, pools, self.model.calibration)
 

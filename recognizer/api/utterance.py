@@ -11,6 +11,7 @@ from recognizer.acceptor import GARBAGE
 from recognizer.errors import InputError
 from recognizer.lattice import Lattice, Path
 from recognizer.model import SILENCE, Settings
+from recognizer.model.scales import judged_costs
 from recognizer.result import Alignment, Alternative, Result, Word
 from recognizer.search.confidence import judge
 from recognizer.search.evidence import gather_evidence, word_spans
@@ -70,6 +71,7 @@ class Utterance:
         units, ends = lattice.units[links], lattice.node_frames[lattice.targets[links]]
         frames, pools = np.concatenate(self._frames), np.concatenate(self._pools).T.copy()
         trace = trace_path(frames, recognizer.model.templates, units, ends, settings.band, settings.drop_cost)
+        trace = trace._replace(costs=judged_costs(recognizer.model, trace.rows, trace.costs))
         judged = np.array([word != GARBAGE for word in paths[0].words])
         rival_scale = _RIVAL_NATS * recognizer.model.settings.language_weight
         evidence = gather_evidence(

@@ -8,6 +8,10 @@ import numpy as np
 from recognizer.model.model import Model
 from recognizer.model.templates import SILENCE, Templates
 
+# In units of the contrast. Enrolled templates share the speaker's voice and room, which the background does
+# not, so they fit even a wrong word well.
+ENROLLED_HANDICAP = 0.3
+
 
 def match_costs(templates: Templates, frames: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """(frames, rows): what the search would charge for each pair, without biases."""
@@ -42,3 +46,11 @@ def yardstick(model: Model) -> Yardstick:
     np.fill_diagonal(costs, np.nan)
     near = float(np.nanmin(costs, axis=1).mean())
     return Yardstick(near, float(np.nanmean(costs)) - near)
+
+
+def judged_costs(model: Model, rows: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """A path's `costs`, at these `rows` of the templates, as they should be held against the background."""
+    if not model.enrolled:
+        return costs
+    enrolled = rows >= len(model.phone_templates.frames)
+    return (costs + enrolled * (ENROLLED_HANDICAP * yardstick(model).contrast)).astype(costs.dtype)

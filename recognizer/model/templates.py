@@ -82,10 +82,6 @@ class Templates:
             found.append(Template(self.frames[rows], float(self.radii[index]), self.biases[rows]))
         return found
 
-    def row_units(self) -> np.ndarray:
-        """The unit that owns each row of `frames`."""
-        return np.repeat(np.arange(self.unit_count), np.diff(self.template_starts[self.unit_starts]))
-
 
 def _continued(starts: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
     return np.append(starts, starts[-1] + np.cumsum(sizes, dtype=np.int64)).astype(np.int32)

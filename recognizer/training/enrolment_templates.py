@@ -3,35 +3,42 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from recognizer.dtw import dtw
 from recognizer.model import Model, Template
-from recognizer.model.scales import background_costs, silence_costs, yardstick
+from recognizer.model.scales import yardstick
+from recognizer.training.enrolment_checks import DISAGREEING, difference
 
+# A chain's pieces are about as long as phones, because the match score counts them as phones.
 PIECE_SECONDS = 0.08
 RADIUS = 1.5
-BIAS = 0.0
-ALPHA = 0.0
-AVERAGE_BIAS = 0.0
-RAW = True
-AVERAGE = True
-SMOOTH = 0.0
+# In units of the model's contrast. A take's frames carry its own noise, which averaging several removes;
+# without this discount a typed word, made of averages, would often beat the enrolled one that was said.
+DISCOUNT = 0.1
+LONE_DISCOUNT = 0.06
 
 
 def word_variants(model: Model, takes: Sequence[np.ndarray]) -> tuple[tuple[Template, ...], ...]:
-    unit = yardstick(model).contrast
-    out = []
-    if RAW or len(takes) == 1:
-        out += [_chain(model, frames, BIAS * unit) for frames in takes]
-    if AVERAGE and len(takes) > 1:
-        out.append(_chain(model, average(takes), (BIAS + AVERAGE_BIAS) * unit))
-    return tuple(out)
+    """One variant for each group of takes that agree."""
+    differences = np.zeros((len(takes), len(takes)))
+    for a, b in zip(*np.triu_indices(len(takes), 1), strict=True):
+        differences[a, b] = differences[b, a] = max(0.0, difference(model, takes[a], takes[b]))
+    groups = np.ones(1)
+    if len(takes) > 1:
+        groups = fcluster(linkage(squareform(differences), "average"), DISAGREEING, "distance")
+    variants = []
+    for group in dict.fromkeys(groups):
+        members = np.flatnonzero(groups == group)
+        central = members[differences[np.ix_(members, members)].sum(axis=1).argmin()]
+        frames = _barycentre(takes[central], [takes[member] for member in members])
+        discount = (DISCOUNT + LONE_DISCOUNT / len(members)) * yardstick(model).contrast
+        variants.append(_chain(model, frames, -discount))
+    return tuple(variants)
 
 
-def average(takes: Sequence[np.ndarray]) -> np.ndarray:
-    """The DTW barycentre, starting from the take that is nearest to the others."""
-    distances = [[dtw(a, b, metric="squared", steps="symmetric2").normalized for b in takes] for a in takes]
-    centre = takes[int(np.sum(distances, axis=1).argmin())]
+def _barycentre(centre: np.ndarray, takes: Sequence[np.ndarray]) -> np.ndarray:
     for _ in range(2):
         total = np.zeros_like(centre)
         for take in takes:
@@ -42,12 +49,6 @@ def average(takes: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _chain(model: Model, frames: np.ndarray, bias: float) -> tuple[Template, ...]:
-    templates = model.phone_templates
-    if SMOOTH:
-        p = np.pad(frames, ((1, 1), (0, 0)), "edge")
-        frames = (1 - 2 * SMOOTH) * frames + SMOOTH * (p[2:] + p[:-2])
-    bg = np.minimum(background_costs(templates, frames), silence_costs(templates, frames))
-    biases = (bias + ALPHA * bg).astype(np.float32)
     count = max(1, round(len(frames) * model.front_end.frame_seconds / PIECE_SECONDS))
-    pieces = np.array_split(np.arange(len(frames)), count)
-    return tuple(Template(frames[rows], float(np.ceil(RADIUS * len(rows))), biases[rows]) for rows in pieces)
+    pieces = np.array_split(frames, count)
+    return tuple(Template(piece, float(np.ceil(RADIUS * len(piece))), bias) for piece in pieces)

@@ -13,7 +13,6 @@ from recognizer.training.averaging import average_templates
 from recognizer.training.examples import Example, Preparation
 from recognizer.training.flat_start import flat_start
 from recognizer.training.recipe import Recipe
-from recognizer.training.refinement import refine_templates
 from recognizer.training.segments import PAUSE, Aligned, Segments, align_with_templates
 from recognizer.training.statistics import linear_discriminants
 from recognizer.training.tying import tie_contexts
@@ -57,16 +56,6 @@ class Fitter:
         self.paths = align_with_templates(
             self.examples, self.frames, self.templates, self.table, self.recipe.settings, self.jobs
         )
-
-    def finish(self) -> None:
-        """The last templates, from every example."""
-        self.estimate()
-        for _ in range(self.recipe.refining_rounds):
-            self.refine()
-
-    def refine(self) -> None:
-        segments = Segments.join(self.frames, self.paths, len(self.phones))
-        self.templates = refine_templates(self.templates, segments, self.table, self.recipe)
 
     def model(self) -> Model:
         """Without the phones that were never heard, and not yet calibrated."""

@@ -25,8 +25,6 @@ class Recipe:
     flat_start_rounds: int = 12
     template_rounds: int = 3
     barycentre_rounds: int = 3
-    refining_rounds: int = 0
-    refining_prior: float = 0.1
     optional_rules: bool = True
     cross_word: bool = False
 

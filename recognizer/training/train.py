@@ -80,7 +80,7 @@ def train(
     ]
     speech = [(read_audio(e.recording.audio, e.recording.start, e.recording.end), e.words) for e in unseen]
     calibration = fit_calibration(calibration_trials(fitter.model(), speech[:_MOST_CALIBRATION_RECORDINGS]))
-    fitter.finish()
+    fitter.estimate()
     progress("Templates", recipe.template_rounds + 1, recipe.template_rounds + 1)
 
     unaligned = [example for example, path in zip(examples, fitter.paths, strict=True) if path is None]

@@ -1,4 +1,4 @@
-"""PocketSphinx from PyPI, with its stock acoustic model and settings."""
+"""PocketSphinx from PyPI, with its stock acoustic model."""
 
 import re
 import tempfile
@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pynini
 from pocketsphinx import Decoder, get_model_path
 
+from recognizer.acceptor import Acceptor
 from recognizer.audio import read_audio
+from recognizer.compiler.fst import from_fst, to_fst
+from recognizer.compiler.job import Transducer, fst_arcs
 from recognizer.files import PathLike, read_text
 from recognizer.grammar import read_grammar
 from recognizer.lexicon import english_lexicon, english_rules_text, parse_rules, pronounce
@@ -19,7 +23,7 @@ _STOCK_DICTIONARY = get_model_path("en-us/cmudict-en-us.dict")
 
 
 class PocketSphinx:
-    """Give one of a JSGF file, phrases and an ARPA file. `settings` are PocketSphinx's own.
+    """Give one of a grammar file, phrases and an ARPA file. `settings` are PocketSphinx's own.
 
     Words that the dictionary lacks get our pronunciations, so that both recognizers know the same words.
     """
@@ -35,16 +39,16 @@ class PocketSphinx:
     ) -> None:
         if sum(language is not None for language in (grammar, phrases, lm)) != 1:
             raise ValueError("give exactly one of a grammar, phrases and an lm")
+        settings.setdefault("bestpath", lm is not None)  # with a grammar, that pass only adds errors
         with tempfile.TemporaryDirectory() as folder:
             if lm is not None:
                 words = list(read_arpa(lm).acceptor().symbols[1:])
                 settings["lm"] = str(lm)
             elif grammar is not None:
-                tree = read_grammar(grammar)
-                words = list(tree.acceptor().symbols[1:])
-                if len(tree.active) > 1:
-                    raise ValueError("PocketSphinx searches one public rule; join them in one")
-                settings["jsgf"] = str(grammar)
+                acceptor = read_grammar(grammar).acceptor()
+                words = list(acceptor.symbols[1:])
+                settings["fsg"] = str(minimal := Path(folder, "grammar.fsg"))
+                minimal.write_text(_minimal_fsg(acceptor))
             else:
                 sentences = [phrase.lower() for phrase in phrases or ()]
                 words = sorted({word for sentence in sentences for word in sentence.split()})
@@ -65,6 +69,20 @@ class PocketSphinx:
         self._decoder.end_utt()
         hypothesis = self._decoder.hyp()
         return hypothesis.hypstr if hypothesis else ""
+
+
+def _minimal_fsg(acceptor: Acceptor) -> str:
+    """PocketSphinx does not minimize a JSGF grammar, and then takes 3 s for one barista order."""
+    labels = acceptor.labels
+    arcs = fst_arcs(acceptor.sources, acceptor.targets, labels, labels, acceptor.costs)
+    words = to_fst(Transducer(arcs, acceptor.final_costs)).rmepsilon()
+    arcs, final_costs = from_fst(pynini.determinize(words).minimize())
+    end = len(final_costs)
+    steps = [(a["source"], a["target"], a["cost"], acceptor.symbols[a["ilabel"]]) for a in arcs]
+    steps += [(state, end, final_costs[state], "") for state in np.flatnonzero(np.isfinite(final_costs))]
+    lines = [f"TRANSITION {a} {b} {min(1, np.exp(-cost)):.9f} {word}" for a, b, cost, word in steps]
+    header = ["FSG_BEGIN grammar", f"NUM_STATES {end + 1}", "START_STATE 0", f"FINAL_STATE {end}"]
+    return "\n".join([*header, *lines, "FSG_END", ""])
 
 
 def _entries(words: Iterable[str], dictionary: PathLike) -> str:

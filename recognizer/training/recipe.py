@@ -41,7 +41,7 @@ _MFCC = Recipe(
     segments_per_template=8,
 )
 _COMPACT = Recipe(
-    Settings(language_weight=2.5, beam=60.0, max_active=600),
+    Settings(language_weight=2.5, beam=60.0, max_active=600, drop_cost=0.1),
     scale=7.0,
     stay_penalty=0.2,
     skip_penalty=0.2,

@@ -42,13 +42,14 @@ def ours(recognizer: Recognizer, files: Sequence[Path]) -> list[str]:
     return [recognizer.decode(file).text for file in files]
 
 
-def peers(options: argparse.Namespace, lm: Path, training: list[Recording]) -> dict[str, System]:
+def peers(options: argparse.Namespace, lm: Path, training: list[Recording], test: list[Recording]) -> dict[str, System]:
     systems: dict[str, System] = {}
     dictionary = options.corpora / "an4" / "an4.dic"
     if "kaldi" in options.peers:
         from benchmarks.peers.kaldi import Kaldi
 
-        kaldi = Kaldi(options.work / "kaldi", options.kaldi)
+        speakers = {as_wav(each, options.work): str(each.speaker) for each in training + test}
+        kaldi = Kaldi(options.work / "kaldi", speakers, options.kaldi)
         if not kaldi.trained:
             kaldi.train({as_wav(each, options.work): each.text or "" for each in training}, dictionary)
         kaldi.compile(lm)
@@ -138,7 +139,7 @@ def main() -> None:
             systems: dict[str, System] = {name: partial(ours, each) for name, each in named.items()}
             name, first = next(iter(named.items()))
             systems[f"{name}, 10-best"] = partial(ours, first.with_settings(nbest=10))
-            race(systems | peers(options, lm, train + dev), files, [each.text or "" for each in test])
+            race(systems | peers(options, lm, train + dev, test), files, [each.text or "" for each in test])
         if "stages" in options.parts:
             print_stages(named, files[: len(test)])
         if "start" in options.parts:

@@ -18,19 +18,19 @@ _ROUNDS, _GROWING_ROUNDS, _GAUSSIANS = 40, 30, 1000
 _REALIGNED = {*range(1, 11), 12, 14, 16, 18, 20, 23, 26, 29, 32, 35, 38}
 _PAUSE_COST = math.log(2)
 
-# Means are taken per recording: no system here is told who speaks.
+# Means are taken per speaker, as in Kaldi's recipes. The other systems are not told who speaks.
 _FEATURES = """compute-mfcc-feats --use-energy=false --dither={dither} scp:audio.scp ark:mfcc.ark
-compute-cmvn-stats ark:mfcc.ark ark:cmvn.ark
-apply-cmvn ark,s,cs:cmvn.ark ark:mfcc.ark ark:- | add-deltas ark:- ark:features.ark"""
+compute-cmvn-stats --spk2utt=ark:spk2utt ark:mfcc.ark ark:cmvn.ark
+apply-cmvn --utt2spk=ark:utt2spk ark:cmvn.ark ark:mfcc.ark ark:- | add-deltas ark:- ark:features.ark"""
 
 Lexicon = list[tuple[str, tuple[str, ...]]]
 
 
 class Kaldi:
-    """A model in `folder`. The binaries come from `binaries` or the PATH."""
+    """A model in `folder`. `speakers` is by file. The binaries come from `binaries` or the PATH."""
 
-    def __init__(self, folder: Path, binaries: Path | None = None) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, speakers: Mapping[Path, str], binaries: Path | None = None) -> None:
+        self._folder, self._speakers = folder, speakers
         self._path = os.pathsep.join([*([str(binaries.absolute())] if binaries else []), os.environ["PATH"]])
         if not shutil.which("gmm-decode-faster", path=self._path):
             raise SystemExit("Kaldi's binaries are not on the PATH; give their folder with --kaldi")
@@ -106,6 +106,11 @@ class Kaldi:
 
     def _list_audio(self, files: Sequence[Path]) -> None:
         self._write("audio.scp", [f"{index:06} {file.absolute()}" for index, file in enumerate(files)])
+        spoken: dict[str, list[str]] = {}
+        for index, file in enumerate(files):
+            spoken.setdefault(self._speakers[file], []).append(f"{index:06}")
+        self._write("spk2utt", [" ".join([speaker, *keys]) for speaker, keys in spoken.items()])
+        self._write("utt2spk", [f"{key} {speaker}" for speaker, keys in spoken.items() for key in keys])
 
     def _write(self, name: str, lines: Sequence[str]) -> None:
         (self._folder / name).write_text("\n".join(lines) + "\n")

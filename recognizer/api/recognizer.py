@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 Audio = PathLike | np.ndarray
 Slots = Mapping[str, PathLike | Iterable[Any]]
 _WORDS_NAMED = 20
+# A model's count beam is for graphs of up to this many arcs. For larger ones it grows with the square root.
+_SMALL_GRAPH, _MOST_GROWTH = 5000, 16
 
 
 class Meaning(NamedTuple):
@@ -68,6 +70,7 @@ class Recognizer:
             raise InputError("give exactly one of a grammar, an lm and a graph")
         self.model: Model = load_model(model)
         self.settings: Settings = self.model.settings.changed(**settings)
+        self._count_beam_given = "max_active" in settings
         self.stages: list[tuple[str, Stage]] = []
         """The size of each stage of each network that was compiled for this recognizer."""
         lexicon = read_lexicons(
@@ -115,6 +118,7 @@ class Recognizer:
     def with_settings(self, **changes: Any) -> "Recognizer":
         other = self._copy()
         other.settings = self.settings.changed(**changes)
+        other._count_beam_given |= "max_active" in changes
         if "band" in changes:
             vars(other).pop("layout", None)
         return other
@@ -171,6 +175,9 @@ class Recognizer:
     def _adopt(self, graph: Graph) -> None:
         self.graph: Graph = graph
         self.space: SearchSpace = SearchSpace.of(graph.network())
+        if not self._count_beam_given:
+            growth = min(max(len(self.space.arcs) / _SMALL_GRAPH, 1) ** 0.5, _MOST_GROWTH)
+            self.settings = self.settings.changed(max_active=round(self.model.settings.max_active * growth))
         for derived in ("fingerprint", "scorer", "layout"):
             vars(self).pop(derived, None)
 

@@ -1,5 +1,7 @@
 """The ``recognizer`` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -40,6 +42,9 @@ app.add_typer(lm.app, name="lm", help="Train and measure n-gram language models.
 def main() -> None:
     # Our matrix products are small: more threads only spin. --jobs is the way to use more cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing numba makes so many objects that collecting them, then and at exit, slows a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

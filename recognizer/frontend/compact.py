@@ -23,6 +23,11 @@ def pack_dense(name: str, weight: np.ndarray, bias: np.ndarray) -> dict[str, np.
     return {f"{name}/panels": np.ascontiguousarray(panels), f"{name}/affine": affine}
 
 
+def unpack_dense(name: str, arrays: Mapping[str, np.ndarray]) -> Dense:
+    panels = arrays[f"{name}/panels"]
+    return np.stack([panels[..., ::2, :], panels[..., 1::2, :]], axis=-1), arrays[f"{name}/affine"]
+
+
 class Leveller:
     """Mel power to the network's input, freed of the recording's level by looking at the past alone."""
 
@@ -62,7 +67,7 @@ class CompactFrontEnd:
         return CompactStream(self)
 
     def _dense(self, name: str) -> Dense:
-        return self._arrays[f"{name}/panels"], self._arrays[f"{name}/affine"]
+        return unpack_dense(name, self._arrays)
 
 
 class CompactStream:

@@ -1,7 +1,7 @@
 """The compact network's arithmetic.
 
 BLAS is slow on the two or three rows that a stream brings, and its sums depend on how many rows there are.
-The product here keeps 8-bit weights in the cache, and sums each output in one fixed order.
+The product here keeps 8-bit weights in the cache, and sums in whole numbers, which is exact and faster.
 """
 
 from typing import Any
@@ -21,9 +21,11 @@ PATCH_FRAMES, PATCH_BANDS, STEP_FRAMES, BAND_STRIDE = 8, 6, 4, 2
 # The second joins 4 neighbouring patches, also 2 apart.
 JOINED_PATCHES = 4
 
-# Weights in panels (outputs / LANES, inputs, LANES) of int8; each output's scale and bias (2, outputs).
+# Weights in panels (outputs / LANES, inputs / 2, LANES, 2) of int8; outputs' scales and biases (2, outputs).
 Dense = tuple[np.ndarray, np.ndarray]
 
+_TALL, _SHORT = 5, 3  # rows that a tile holds in registers
+_LARGEST_INPUT = 8191  # so that 2,048 products with 8-bit weights fit in 32 bits
 _LEVEL_DECAY = 0.99  # for each 10 ms: 4.4 dB a second
 _MEMORY_FRAMES = 100
 _DYNAMIC_RANGE = 1e-7
@@ -34,7 +36,7 @@ def _tile(height: int) -> Any:
     """An operation that fills sums[:height] with `height` rows, from row `first` on, times one panel.
 
     numba does not keep an array of sums in registers, so the loop is written in LLVM's portable vectors.
-    Past the last row it repeats that row.
+    Products are added in pairs, which x86 does in one instruction. Past the last row it repeats that row.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
@@ -42,64 +44,86 @@ def _tile(height: int) -> Any:
             context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 3)
         )
         count, depth = cgutils.unpack_tuple(builder, rows.shape)
-        floats, octets = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(8), LANES)
-        multiply_add = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(floats, [floats] * 3), f"llvm.fmuladd.v{LANES}f32"
-        )
-        lane_zero = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+        whole, half = ir.IntType(32), LANES // 2
+        octets, shorts, wide = (ir.VectorType(ir.IntType(bits), LANES) for bits in (8, 16, 32))
+        narrow = ir.VectorType(whole, half)
+        evens, odds = (narrow(list(range(first, LANES, 2))) for first in (0, 1))
 
-        def vector_at(array: Any, index: ir.Value, kind: ir.VectorType) -> ir.Value:
-            address = builder.gep(array.data, [builder.mul(index, count.type(LANES))])
-            return builder.bitcast(address, kind.as_pointer())
+        def address(data: Any, index: ir.Value, size: int, kind: ir.Type) -> ir.Value:
+            return builder.bitcast(builder.gep(data, [builder.mul(index, count.type(size))]), kind.as_pointer())
 
         starts = []
         for offset in range(height):
             row = builder.add(arguments[1], count.type(offset))
             row = builder.select(builder.icmp_signed("<", row, count), row, builder.sub(count, count.type(1)))
             starts.append(builder.gep(rows.data, [builder.mul(row, depth)]))
-        totals = [cgutils.alloca_once_value(builder, floats(None)) for _ in starts]
-        with cgutils.for_range(builder, depth) as loop:
-            weights = builder.sitofp(builder.load(vector_at(panel, loop.index, octets), align=1), floats)
-            for start, total in zip(starts, totals, strict=True):
-                value = builder.load(builder.gep(start, [loop.index]))
-                value = builder.insert_element(floats(None), value, ir.IntType(32)(0))
-                spread = builder.shuffle_vector(value, value, lane_zero)
-                builder.store(builder.call(multiply_add, [spread, weights, builder.load(total)]), total)
+        totals = [cgutils.alloca_once_value(builder, narrow(None)) for _ in range(2 * height)]
+        with cgutils.for_range(builder, builder.lshr(depth, depth.type(1))) as loop:
+            pair = address(panel.data, loop.index, 2 * LANES, octets)
+            halves = (builder.load(builder.gep(pair, [whole(n)]), align=1, typ=octets) for n in (0, 1))
+            weights = [builder.sext(octet, wide) for octet in halves]
+            for row, start in enumerate(starts):
+                both = builder.load(address(start, loop.index, 2, whole), align=2, typ=whole)
+                both = builder.insert_element(narrow(None), both, whole(0))
+                spread = builder.bitcast(builder.shuffle_vector(both, both, narrow(None)), shorts)
+                for side, total in zip(weights, totals[2 * row :], strict=False):
+                    products = builder.mul(builder.sext(spread, wide), side)
+                    paired = builder.add(*(builder.shuffle_vector(products, products, m) for m in (evens, odds)))
+                    builder.store(builder.add(builder.load(total), paired), total)
         for offset, total in enumerate(totals):
-            builder.store(builder.load(total), vector_at(sums, count.type(offset), floats), align=4)
+            builder.store(builder.load(total), address(sums.data, count.type(offset), half, narrow), align=4)
 
     @intrinsic
     def tile(typing_context: Any, rows: Any, first: Any, panel: Any, sums: Any) -> Any:
-        if rows.layout == panel.layout == "C" and (rows.dtype, panel.dtype) == (types.float32, types.int8):
+        if rows.layout == panel.layout == "C" and (rows.dtype, panel.dtype) == (types.int16, types.int8):
             return types.void(rows, types.intp, panel, sums), generate
         return None
 
     return tile
 
 
-_six_rows, _three_rows = _tile(6), _tile(3)
+_tall_tile, _short_tile = _tile(_TALL), _tile(_SHORT)
+
+
+@kernel
+def _rounded(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row as whole numbers, and what one of them is worth."""
+    whole, units = np.empty(rows.shape, np.int16), np.empty(len(rows), np.float32)
+    bits, largest = rows.view(np.int32), np.empty(1, np.int32)
+    for t in range(len(rows)):
+        most = np.int32(1 << 23)  # sizes of floats order as their bits do, and integer maxima vectorize
+        for i in range(rows.shape[1]):
+            most = max(most, np.int32(bits[t, i] & np.int32(0x7FFFFFFF)))
+        largest[0] = most
+        units[t] = max(largest.view(np.float32)[0], np.float32(1e-20)) / np.float32(_LARGEST_INPUT)
+        factor = np.float32(1) / units[t]
+        for i in range(rows.shape[1]):
+            whole[t, i] = np.int32(np.rint(rows[t, i] * factor))
+    return whole, units
 
 
 @kernel
 def product(rows: np.ndarray, panels: np.ndarray, affine: np.ndarray, floor: float) -> np.ndarray:
     """max(rows @ weights + bias, floor)"""
-    if rows.shape[1] != panels.shape[1] or affine.shape[1] != len(panels) * LANES:
+    if rows.shape[1] != 2 * panels.shape[1] or affine.shape[1] != len(panels) * LANES:
         raise ValueError("the network's layers do not fit together")
+    whole, units = _rounded(rows)
     result = np.empty((len(rows), affine.shape[1]), np.float32)
-    sums = np.empty((6, LANES), np.float32)
+    sums = np.empty((_TALL, LANES), np.int32)
     for index in range(len(panels)):
         panel, column = panels[index], np.uint64(index * LANES)
-        for first in range(0, len(rows), 6):
-            height = min(6, len(rows) - first)
-            if height > 3:
-                _six_rows(rows, first, panel, sums)
+        for first in range(0, len(rows), _TALL):
+            height = min(_TALL, len(rows) - first)
+            if height > _SHORT:
+                _tall_tile(whole, first, panel, sums)
             else:
-                _three_rows(rows, first, panel, sums)
+                _short_tile(whole, first, panel, sums)
             for row in range(height):
+                unit = units[first + row]
                 for lane in range(LANES):
                     i = column + np.uint64(lane)
                     result[first + row, i] = max(
-                        sums[row, lane] * affine[0, i] + affine[1, i], np.float32(floor)
+                        np.float32(sums[row, lane]) * unit * affine[0, i] + affine[1, i], np.float32(floor)
                     )
     return result
 

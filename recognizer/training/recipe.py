@@ -41,16 +41,16 @@ _MFCC = Recipe(
     segments_per_template=8,
 )
 _COMPACT = Recipe(
-    Settings(language_weight=2.5, beam=60.0, max_active=600, drop_cost=0.1),
+    Settings(language_weight=2.5, beam=80.0, max_active=120, drop_cost=0.1),
     scale=7.0,
     stay_penalty=0.2,
     skip_penalty=0.2,
     parts=2,
     most_units=700,
     segments_per_unit=20,
-    templates_per_unit=2,
+    templates_per_unit=1,
     segments_per_template=15,
     flat_start_rounds=8,
     template_rounds=2,
 )
-RECIPES = {"mfcc": _MFCC, "compact": _COMPACT, "whisper": replace(_COMPACT)}
+RECIPES = {"mfcc": _MFCC, "compact": _COMPACT, "whisper": replace(_COMPACT, templates_per_unit=2)}

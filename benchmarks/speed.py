@@ -42,7 +42,9 @@ def ours(recognizer: Recognizer, files: Sequence[Path]) -> list[str]:
     return [recognizer.decode(file).text for file in files]
 
 
-def peers(options: argparse.Namespace, lm: Path, training: list[Recording], test: list[Recording]) -> dict[str, System]:
+def peers(
+    options: argparse.Namespace, lm: Path, training: list[Recording], test: list[Recording]
+) -> dict[str, System]:
     systems: dict[str, System] = {}
     dictionary = options.corpora / "an4" / "an4.dic"
     if "kaldi" in options.peers:

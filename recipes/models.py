@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,13 @@ class Degrader:
             samples = soxr.resample(soxr.resample(samples, SAMPLE_RATE, 8000), 8000, SAMPLE_RATE)
         return samples.astype(np.float32)
 
+    def harshly(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """A sentence can be recognised in louder noise than a word, so calibration should meet some."""
+        if len(samples) < 2 * SAMPLE_RATE or random.random() < 0.5:
+            return self(samples, random)
+        gain = level(samples) * 10 ** (-random.uniform(-3, 8) / 20)
+        return (samples + gain * self._noises.scene(random, len(samples))).astype(np.float32)
+
 
 def training_recordings(corpora: Path, wanted: Callable[[Recording], bool]) -> tuple[list[Recording], ...]:
     names = ("an4/train.jsonl", "librispeech/train.jsonl")
@@ -63,7 +71,11 @@ def template_examples(preparation: Preparation, corpora: Path, degrade: Degrader
 def held_out_trials(model: Model, corpora: Path, degrade: Degrader) -> list[Trial]:
     an4, librispeech = training_recordings(corpora, lambda each: each.speaker in CALIBRATION_SPEAKERS)
     speech = [(read_audio(each.audio), normalized_words(each.text or "")) for each in an4 + librispeech[::2]]
-    return calibration_trials(model, speech, degrade.recorded[::3], degrade, CALIBRATION_PHRASES)
+    others = chain(*training_recordings(corpora, lambda each: each.speaker not in CALIBRATION_SPEAKERS))
+    texts = [normalized_words(each.text or "") for each in others]
+    return calibration_trials(
+        model, speech, texts, degrade.recorded[::3], degrade.harshly, CALIBRATION_PHRASES
+    )
 
 
 def fit_templates(fitter: Fitter) -> Model:

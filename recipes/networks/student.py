@@ -100,7 +100,7 @@ class Student(nn.Module):
 
 def main() -> None:
     parser = recipe_parser(__doc__)
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--steps", type=int, default=5500)
     parser.add_argument("--output", type=Path, default=ROOT / "data" / "front_ends" / "compact.npz")
     options = parser.parse_args()
     torch.manual_seed(SEED)

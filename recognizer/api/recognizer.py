@@ -102,10 +102,9 @@ class Recognizer:
 
     def frames(self, audio: Audio, sample_rate: int = SAMPLE_RATE) -> np.ndarray:
         """The front end's frames, which any recognizer with this model can decode."""
-        is_file = isinstance(audio, str | os.PathLike)
-        return self.model.front_end.frames(
-            read_audio(audio) if is_file else prepare_samples(audio, sample_rate)
-        )
+        if isinstance(audio, str | os.PathLike):
+            return self.model.front_end.frames(read_audio(audio))
+        return self.model.front_end.frames(prepare_samples(audio, sample_rate))
 
     def decode_frames(self, frames: np.ndarray) -> Result:
         utterance = self.utterance()

@@ -28,6 +28,8 @@ _BLOCK = 192
 _RIVAL_NATS = 4.0
 # The widest count beam that is ever tried, which bounds the memory of a search that finds no path.
 _MOST_ACTIVE = 200_000
+# In seconds. Shorter drops are the closures of stops, and shorter gaps are within one interruption.
+_SHORTEST_INTERRUPTION = 0.1
 
 
 class Utterance:
@@ -159,5 +161,10 @@ def _distinct_paths(lattice: Lattice, count: int) -> list[Path]:
 def _runs(marked: np.ndarray, seconds: float) -> list[tuple[float, float]]:
     if not marked.any():
         return []
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)) * seconds
-    return [(start, end) for start, end in edges.reshape(-1, 2).tolist()]
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
+    least, runs = round(_SHORTEST_INTERRUPTION / seconds), edges.reshape(-1, 2)
+    apart = runs[1:, 0] - runs[:-1, 1] >= least
+    joined = zip(
+        runs[np.append(True, apart), 0].tolist(), runs[np.append(apart, True), 1].tolist(), strict=True
+    )
+    return [(start * seconds, end * seconds) for start, end in joined if end - start >= least]

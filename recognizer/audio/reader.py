@@ -178,5 +178,5 @@ def _drained(queue: Any) -> tuple[int, np.ndarray]:
     if not form.is_planar:
         interleaved = np.frombuffer(frame.planes[0], sample_type, frame.samples * count)
         return frame.sample_rate, interleaved.reshape(-1, count).T
-    planes = [AudioPlane(frame, channel) for channel in range(count)]
+    planes: list[Any] = [AudioPlane(frame, channel) for channel in range(count)]
     return frame.sample_rate, np.stack([np.frombuffer(plane, sample_type, frame.samples) for plane in planes])

@@ -69,7 +69,12 @@ def dtw(
     compared: list[tuple[Alignment, dict[str, Any], dict[str, Any]]] = []
     if costs:
         matrix = read_table(a, column or ()).values
-        facts = {"a": "rows", "b": "columns", "frames": matrix.shape, "method": method.kind(0, 0)}
+        facts: dict[str, Any] = {
+            "a": "rows",
+            "b": "columns",
+            "frames": matrix.shape,
+            "method": method.kind(0, 0),
+        }
         compared.append((method.align_costs(matrix), facts, {"costs": matrix}))
     else:
         table, first_seconds = _load(a, column, front_end)

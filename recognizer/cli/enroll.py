@@ -61,7 +61,7 @@ def enroll(
         takes += enrolment.manifest_takes(file, speaker) if word is None else [enrolment.Take(word, file)]
     with only_writer(output):
         base = load_model(model or (output if holds_data(output) else "compact"))
-        changed, words, warnings = enrolment.remove_words(base, remove or ()), [], []
+        changed, words, warnings = enrolment.Enrolment(enrolment.remove_words(base, remove or ()), [], [])
         if files or words_from:
             changed, words, warnings = enrolment.enroll(changed, takes, replace=replace)
         if backup := keep_if_lost(output, base, changed):

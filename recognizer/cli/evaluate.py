@@ -89,7 +89,7 @@ def evaluate(
     runner.require_labels(recordings, manifest)
     runs = []
     with runner.resumable(recognizer, results, run=(manifest.absolute(), noise, snrs)) as journal:
-        for level in noises or [None]:
+        for level in noises or (None,):
             report = runner.evaluate(
                 recognizer,
                 recordings,

@@ -165,7 +165,8 @@ def _field_names(names: tuple[str, ...]) -> dict[str, str]:
 
 
 def recordings_from_rows(rows: Iterable[Row], path: Path, folders: list[Path]) -> list[Recording]:
-    recordings, lines, unnamed = [], [], {}
+    recordings: list[Recording] = []
+    lines, unnamed = [], {}
     for row in rows:
         audio = (row.string("audio", path) or "").strip()
         if not audio:

@@ -26,7 +26,7 @@ def as_numbers(values: ArrayLike, name: str) -> np.ndarray:
         if np.iscomplexobj(values):
             raise InputError(f"{name} holds complex numbers; use their magnitudes")
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         return np.require(values, np.float64, ["C", "W", "A", "E"])
     except InputError:
         raise

@@ -57,7 +57,8 @@ class Method:
             return linear_stretch(**given)
         options = {name: getattr(self, name) for name in _OPTIONS[self._kind()]}
         if self._kind() == "drop":
-            return drop_dtw(**given, **options | {"drop_b": np.inf if self.drop_b is None else self.drop_b})
+            options["drop_b"] = np.inf if self.drop_b is None else self.drop_b
+            return drop_dtw(**given, **options)
         return dtw(**given, **options)
 
     def _chosen(self) -> set[str]:

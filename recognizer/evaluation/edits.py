@@ -34,9 +34,10 @@ class Counts:
 
 def wrong_columns(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Column]:
     """Only the errors. Ties are broken as in jiwer, which calls the same aligner."""
+    edits: list = Levenshtein.editops(reference, hypothesis).as_list()  # its stub gives the wrong tuples
     return [
         (None if kind == "insert" else reference[i], None if kind == "delete" else hypothesis[j])
-        for kind, i, j in Levenshtein.editops(reference, hypothesis).as_list()
+        for kind, i, j in edits
     ]
 
 

@@ -95,7 +95,8 @@ class Journal:
 
 def _answer(entry: dict) -> Answer:
     fields = {field.name: entry[field.name] for field in dataclasses.fields(Answer)}
-    return Answer(**fields | {"nbest": [(text, cost) for text, cost in entry["nbest"]]})
+    fields["nbest"] = [(text, cost) for text, cost in entry["nbest"]]
+    return Answer(**fields)
 
 
 @contextmanager

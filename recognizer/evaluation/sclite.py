@@ -74,7 +74,7 @@ def _cheapest(costs: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple
     for row in rows:
         for column in columns:
             if costs[row, column] < best:
-                best, best_row, best_column = costs[row, column], row, column
+                best, best_row, best_column = np.float32(costs[row, column]), row, column
     return best, best_row, best_column
 
 

@@ -207,7 +207,8 @@ class _DevSet:
         usable = [r for r in recordings if self.job.chances(r) or should_reject(r)]
         self.samples: list[_Sample] = []
         self.failed: list[tuple[str, str]] = []
-        prepared = self._map("frames", _samples, (self.job, list(noises) or [None]), usable)
+        levels: Sequence[Noise | None] = noises or (None,)
+        prepared = self._map("frames", _samples, (self.job, levels), usable)
         for recording, outcome in zip(usable, prepared, strict=True):
             if isinstance(outcome, str):
                 self.failed.append((recording.id, outcome))

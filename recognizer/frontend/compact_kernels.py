@@ -50,7 +50,9 @@ def _tile(height: int) -> Any:
         evens, odds = (narrow(list(range(first, LANES, 2))) for first in (0, 1))
 
         def address(data: Any, index: ir.Value, size: int, kind: ir.Type) -> ir.Value:
-            return builder.bitcast(builder.gep(data, [builder.mul(index, count.type(size))]), kind.as_pointer())
+            return builder.bitcast(
+                builder.gep(data, [builder.mul(index, count.type(size))]), kind.as_pointer()
+            )
 
         starts = []
         for offset in range(height):
@@ -68,7 +70,9 @@ def _tile(height: int) -> Any:
                 spread = builder.bitcast(builder.shuffle_vector(both, both, narrow(None)), shorts)
                 for side, total in zip(weights, totals[2 * row :], strict=False):
                     products = builder.mul(builder.sext(spread, wide), side)
-                    paired = builder.add(*(builder.shuffle_vector(products, products, m) for m in (evens, odds)))
+                    paired = builder.add(
+                        *(builder.shuffle_vector(products, products, m) for m in (evens, odds))
+                    )
                     builder.store(builder.add(builder.load(total), paired), total)
         for offset, total in enumerate(totals):
             builder.store(builder.load(total), address(sums.data, count.type(offset), half, narrow), align=4)

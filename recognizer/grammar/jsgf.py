@@ -33,7 +33,7 @@ _GRAMMAR = r"""
     WEIGHT: /\/[^\/;|]{1,60}\//
 """
 _HEADER = r"(?i)\s*#\s*JSGF\b[ \t]*([^\s;]*)[ \t]*([^\s;]*)[^;\r\n]*;?"
-_SPECIAL = {"NULL": NULL, "VOID": VOID}
+_SPECIAL: dict[str, Node] = {"NULL": NULL, "VOID": VOID}
 
 
 class _Jsgf(Expansions):

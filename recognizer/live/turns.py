@@ -69,7 +69,7 @@ class TurnFinder:
             silent = self._silence(self._utterance())
             if silent >= patience:
                 return self._close(overlap=_SETTLED)
-            self._next_look = activity.heard + patience - silent
+            self._next_look: float = activity.heard + patience - silent
         return []
 
     def _at_pause(self, stopped: float) -> list[Turn]:
@@ -119,7 +119,8 @@ class TurnFinder:
         self._start = start
         self._history.forget(start)
         self._pauses: list[float] = []
-        self._tried = self._next_look = 0.0
+        self._tried = 0.0
+        self._next_look = 0.0
 
     def _utterance(self) -> Utterance:
         return self._history.until_now(self.recognizer, self._start)

@@ -7,6 +7,7 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -112,7 +113,7 @@ def load_model(model: "PathLike | Model" = "compact") -> Model:
         raise InputError(f"no such model file; the bundled models are {' and '.join(BUNDLED_MODELS)}", path)
     header, arrays = read_archive(path, "model", FORMAT_VERSION)
     try:
-        tables = section(arrays, "templates")
+        tables: dict[str, Any] = section(arrays, "templates")
         tables["frames"] = tables["frames"].astype(np.float32)
         return Model(
             front_end_from_arrays(header["front_end"], section(arrays, "front_end")),

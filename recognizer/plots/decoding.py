@@ -43,8 +43,8 @@ def plot_decoding(recognizer: Recognizer, samples: np.ndarray, result: Result, p
         excess.stairs(result.alignment.excess, edges, fill=True, color="0.35")
     for number, (start, end) in enumerate(result.dropped):
         for axes in (paths, excess):
-            label = "dropped" if axes is paths and not number else None
-            axes.axvspan(start, end, color=DROP_COLOUR, alpha=0.45, linewidth=0, label=label)
+            legend = "dropped" if axes is paths and not number else None
+            axes.axvspan(start, end, color=DROP_COLOUR, alpha=0.45, linewidth=0, label=legend)
     if result.dropped:
         paths.legend(loc="upper right")
     paths.set_ylabel("frame of the word's templates")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -25,7 +26,7 @@ MOST_EDGES = 600
 _MOST_LABELS = 8
 _LARGEST_INCHES = 120
 _LINE, _LETTER, _RADIUS, _LOOP = 0.16, 0.075, 0.17, 0.42  # inches
-_FONT = {"fontsize": 8, "ha": "center", "parse_math": False}
+_FONT: dict[str, Any] = {"fontsize": 8, "ha": "center", "parse_math": False}
 
 
 def draw_fst(arcs: Sequence[Arc], final_costs: Sequence[float], path: PathLike, title: str = "") -> None:
@@ -72,8 +73,8 @@ def fst_figure(arcs: Sequence[Arc], final_costs: Sequence[float], title: str = "
     figure = Figure(figsize=(width * shrink, height * shrink))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height / 2, -height / 2))
     axes.set_axis_off()
-    font = _FONT | {"fontsize": 8 * shrink}
-    axes.text(0.1, 0.25 - height / 2, title, **(font | {"ha": "left", "weight": "bold"}))
+    font: dict[str, Any] = _FONT | {"fontsize": 8 * shrink}
+    axes.text(0.1, 0.25 - height / 2, title, **font).set(ha="left", weight="bold")
     for route in routes.values():
         _draw_edge(axes, [points[spot] for spot in route], shrink)
         x, y = points[route[1]]
@@ -164,7 +165,8 @@ def _positions(
                 bottom += room(spot)
                 y[spot] = bottom - below(spot)
 
-    points, left = {}, 0.3
+    points: dict[Any, Point] = {}
+    left = 0.3
     for layer in layers:
         letters = max((len(line) for spot in layer for line in texts.get(spot, ())), default=0)
         width = max(_LETTER * letters, 2 * _RADIUS) + 0.3

@@ -52,7 +52,7 @@ def plot_alignment(
     figure.colorbar(image, ax=main, label="local cost")
     if max(shape) <= MOST_NUMBERED:
         for (row, column), cost in np.ndenumerate(shown):
-            colour = "white" if image.norm(cost) > 0.55 else "black"
+            colour = "white" if np.asarray(image.norm(cost)) > 0.55 else "black"
             main.text(column - 0.42, row + 0.4, f"{cost:.3g}", va="top", fontsize=8, color=colour)
     _draw_band(main, alignment, shape)
     _draw_path(main, alignment, shape)

@@ -13,6 +13,7 @@ from recognizer.search.trace import DROPPED, Trace
 _PRIOR_PHONES = 1.0
 # In frames. A long phone can hide a wrong sound in its mean, but not in a stretch this short.
 _STRETCH = 7
+_MOST_CHOICE = 10.0  # nats
 
 
 class Evidence(NamedTuple):
@@ -22,7 +23,8 @@ class Evidence(NamedTuple):
     """The frames' mean excess; the phones' mean gain; the worst stretch's excess; the summed excess of
     frames that were dropped or left to pauses; and the number of phones."""
     words: np.ndarray
-    """For each word: mean excess, worst phone's excess, inverse number of phones, closeness of a rival."""
+    """For each word: mean excess, worst phone's excess, inverse number of phones, closeness of a rival,
+    and how much choice the grammar leaves: the path's graph cost for a word."""
 
 
 @kernel
@@ -71,7 +73,8 @@ def gather_evidence(
         words[words > 0],
         (spans[:, 0] + spans[:, 1]) / 2,
     )
-    scores[:, -1] = np.exp(-margins / margin_scale)
+    scores[:, -2] = np.exp(-margins / margin_scale)
+    scores[:, -1] = min(max(lattice.graph_costs[links].sum() / len(spans), 0), _MOST_CHOICE)
     return Evidence(utterance, scores)
 
 
@@ -117,7 +120,7 @@ def _phone_scores(
             judged_frames += frames
 
     phones = max(phones, 1)
-    scores = np.zeros((len(spans), 4))
+    scores = np.zeros((len(spans), 5))
     for word in range(len(spans)):
         mean = (sums[word] + _PRIOR_PHONES * total / phones) / (counts[word] + _PRIOR_PHONES)
         scores[word, 0], scores[word, 1], scores[word, 2] = mean, worst[word], 1 / max(counts[word], 1)

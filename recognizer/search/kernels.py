@@ -97,7 +97,7 @@ def index_states(sources: np.ndarray, targets: np.ndarray, units: np.ndarray, co
             states[target].level = max(states[target].level, states[state].level + 1)
             waiting[target] -= 1
             if waiting[target] == 0:
-                ready.append(target)
+                ready.append(int(target))
     return states, order, done == count
 
 
@@ -162,7 +162,7 @@ def _warp(
     for slot in range(now.live):
         arc = live[slot]
         read, column, count = arc.first_cell, units[arc.unit].column, units[arc.unit].cells
-        arc.best = warp_cells(
+        arc.best = warp_cells(  # type: ignore[call-arg]  # numba supplies the typing context
             row,
             columns,
             old,

@@ -115,7 +115,7 @@ def _trace(
             continue
         drops = np.full(len(span), np.inf)
         if drop_cost < np.inf and unit != SILENCE:
-            drops = _nearest(_match_costs(span, metric, np.int32(0), silence_end))[1]
+            drops = _nearest(_match_costs(span, metric, 0, silence_end))[1]
             for frame in range(len(span)):
                 drops[frame] += drop_cost
         if unit < FIRST_SPEECH_UNIT:

@@ -27,15 +27,13 @@ class SearchSpace:
     @classmethod
     def of(cls, network: Network) -> "SearchSpace":
         arcs = network.arcs
-        columns = sources, targets, units = [
-            np.ascontiguousarray(arcs[n]) for n in ("source", "target", "unit")
-        ]
+        sources, targets, units = [np.ascontiguousarray(arcs[n]) for n in ("source", "target", "unit")]
         # The kernels check no index.
         limits = [(sources, network.state_count), (targets, network.state_count), (units, np.inf)]
         for column, limit in [*limits, (arcs["word"], len(network.words))]:
             if len(column) and not 0 <= column.min() <= column.max() < limit:
                 raise InputError("the graph is damaged, or calls a sub-graph that it lacks")
-        states, order, acyclic = kernels.index_states(*columns, network.state_count)
+        states, order, acyclic = kernels.index_states(sources, targets, units, network.state_count)
         if not acyclic:
             raise InputError("a repeated rule or class can match without any speech")
         return cls(states, arcs[order], network.final_costs, network.words)

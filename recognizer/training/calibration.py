@@ -28,11 +28,12 @@ _OUTSIDE_SHARE = 0.15
 def calibration_trials(
     model: Model,
     speech: Sequence[Transcribed],
+    texts: Sequence[Sequence[str]],
     noises: Sequence[np.ndarray] = (),
     degrade: Degrade = lambda samples, _: samples,
     size: int = 500,
 ) -> list[Trial]:
-    """`speech` should be new to the model's templates. `size` is about how many phrases to cut from it."""
+    """`speech` should be new to the model's templates and to `texts`. It gives about `size` phrases."""
     generator = np.random.default_rng(0)
     pieces = cut_pieces(model, speech, size, generator, degrade)
     sounds = [*noises, *(samples[::-1].copy() for samples, _ in speech[: size // 50])]
@@ -40,7 +41,7 @@ def calibration_trials(
         hiss = generator.standard_normal(int(seconds * SAMPLE_RATE), np.float32) / 100
         sounds += [hiss, np.zeros_like(hiss)]
     pieces += [Piece((), model.front_end.frames(sound)) for sound in sounds]
-    return [*phrase_trials(model, pieces, size // 4, generator), *dictation_trials(model, pieces, generator)]
+    return [*phrase_trials(model, pieces, size // 4, generator), *dictation_trials(model, pieces, texts)]
 
 
 def fit_calibration(trials: Sequence[Trial]) -> dict[str, list[float]]:

@@ -1,6 +1,7 @@
 """From a word's takes to chains of templates whose costs are on the scale of the model's phones."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -23,14 +24,14 @@ LONE_DISCOUNT = 0.06
 def word_variants(model: Model, takes: Sequence[np.ndarray]) -> tuple[tuple[Template, ...], ...]:
     """One variant for each group of takes that agree."""
     differences = np.zeros((len(takes), len(takes)))
-    for a, b in zip(*np.triu_indices(len(takes), 1), strict=True):
+    for a, b in combinations(range(len(takes)), 2):
         differences[a, b] = differences[b, a] = max(0.0, difference(model, takes[a], takes[b]))
     groups = np.ones(1)
     if len(takes) > 1:
         groups = fcluster(linkage(squareform(differences), "average"), DISAGREEING, "distance")
     variants = []
     for group in dict.fromkeys(groups):
-        members = np.flatnonzero(groups == group)
+        members = np.flatnonzero(groups == group).tolist()
         central = members[differences[np.ix_(members, members)].sum(axis=1).argmin()]
         frames = _barycentre(takes[central], [takes[member] for member in members])
         discount = (DISCOUNT + LONE_DISCOUNT / len(members)) * yardstick(model).contrast

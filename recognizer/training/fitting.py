@@ -19,7 +19,7 @@ from recognizer.training.tying import tie_contexts
 
 # What "um", "uh" and "er" are made of.
 _FILLER_PHONES = ("ah", "m", "er")
-_LDA_PARTS = 3
+_LDA_PARTS = 5
 
 
 class Fitter:
@@ -90,7 +90,7 @@ class Fitter:
         return tie_contexts(segments, fallbacks, self.recipe)
 
     def _projection(self, paths: Sequence[Aligned | None]) -> np.ndarray:
-        """LDA on the thirds of the units. Pauses would outweigh them, so only some of their frames count."""
+        """LDA on the fifths of the units. Pauses would outweigh them, so only some of their frames count."""
         segments = Segments.join(self.frames, paths, len(self.phones))
         table = self._tied(segments)
         classes = segments.frame_classes(segments.units(table), _LDA_PARTS)

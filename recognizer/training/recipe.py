@@ -20,25 +20,26 @@ class Recipe:
     segments_per_template: int
     silence_frames: int = 24
     background_frames: int = 768
-    dimension: int = 32
+    dimension: int = 40
     """Of the mfcc front end's projection."""
     flat_start_rounds: int = 12
     template_rounds: int = 3
     barycentre_rounds: int = 3
     optional_rules: bool = True
     cross_word: bool = False
+    """Whether a phone's context reaches into the next word. On AN4 that doubles the errors."""
 
 
 _MFCC = Recipe(
-    Settings(language_weight=2.5, beam=30.0, max_active=200),
+    Settings(language_weight=2.2, beam=30.0, max_active=200),
     scale=0.09,
     stay_penalty=0.3,
     skip_penalty=0.3,
     parts=3,
     most_units=600,
     segments_per_unit=15,
-    templates_per_unit=6,
-    segments_per_template=8,
+    templates_per_unit=8,
+    segments_per_template=5,
 )
 _COMPACT = Recipe(
     Settings(language_weight=2.5, beam=80.0, max_active=120, drop_cost=0.1),

@@ -79,7 +79,9 @@ def train(
         examples[i] for i in sorted(held_out or range(len(examples))) if fitter.paths[i] and examples[i].words
     ]
     speech = [(read_audio(e.recording.audio, e.recording.start, e.recording.end), e.words) for e in unseen]
-    calibration = fit_calibration(calibration_trials(fitter.model(), speech[:_MOST_CALIBRATION_RECORDINGS]))
+    texts = [e.words for i, e in enumerate(examples) if i not in held_out and fitter.paths[i] and e.words]
+    trials = calibration_trials(fitter.model(), speech[:_MOST_CALIBRATION_RECORDINGS], texts)
+    calibration = fit_calibration(trials)
     fitter.estimate()
     progress("Templates", recipe.template_rounds + 1, recipe.template_rounds + 1)
 

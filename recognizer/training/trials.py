@@ -88,15 +88,13 @@ def phrase_trials(
 
 
 def dictation_trials(
-    model: Model, pieces: Sequence[Piece], generator: np.random.Generator
+    model: Model, pieces: Sequence[Piece], texts: Sequence[Sequence[str]]
 ) -> Iterator[Trial]:
-    """A unigram that lacks a tenth of the words makes errors, as real dictation does."""
-    words = [word for piece in pieces for word in piece.words]
-    missing = {word for word in sorted(set(words)) if generator.random() < 0.1}
-    if known := [word for word in words if word not in missing]:
-        recognizer = Recognizer(lm=train_ngram([known], order=1), model=model, reject=False)
+    """A unigram of other `texts` lacks some words and has many rivals, as in real dictation."""
+    if known := {word for text in texts for word in text}:
+        recognizer = Recognizer(lm=train_ngram(texts, order=1), model=model, reject=False)
         for piece in pieces:
-            if len(piece.words) > 4 or (piece.words and missing.isdisjoint(piece.words)):
+            if len(piece.words) > 4 or (piece.words and known.issuperset(piece.words)):
                 yield from _trial(recognizer, piece, True if len(piece.words) > 2 else None)
 
 

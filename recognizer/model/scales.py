@@ -10,7 +10,7 @@ from recognizer.model.templates import SILENCE, Templates
 
 # In units of the contrast. Enrolled templates share the speaker's voice and room, which the background does
 # not, so they fit even a wrong word well.
-ENROLLED_HANDICAP = 0.3
+ENROLLED_HANDICAP = 0.27
 
 
 def match_costs(templates: Templates, frames: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -62,7 +62,7 @@ def enroll(model: PathLike | Model, takes: Iterable[Take], *, replace: bool = Fa
         if len(earlier) + len(given) > MAX_TAKES:
             raise InputError(f"{text!r} would have more than the limit of {MAX_TAKES} takes")
         heard = [
-            Heard(f"earlier take {n}", take, spoken_frames(model, take)) for n, take in enumerate(earlier, 1)
+            Heard(f"earlier take {n}", take, *spoken_frames(model, take)) for n, take in enumerate(earlier, 1)
         ]
         for number, take in enumerate(given, 1):
             new = _hear(model, take, number)
@@ -70,6 +70,7 @@ def enroll(model: PathLike | Model, takes: Iterable[Take], *, replace: bool = Fa
                 heard.append(new)
         warnings += odd_takes(model, text, heard)
         variants = word_variants(model, [one.frames for one in heard])
+        variants += word_variants(model, [one.frames_in_sentence for one in heard])
         known[key] = EnrolledWord(text, tuple(one.take for one in heard), variants)
         words.append(known[key])
     warnings += sound_alikes(model, words, [word for key, word in known.items() if key not in by_word])
@@ -118,6 +119,6 @@ def _hear(model: Model, take: Take, number: int) -> Heard:
         else:
             samples = prepare_samples(take.audio, take.sample_rate)
         stored = stored_take(samples)
-        return Heard(name, stored, spoken_frames(model, stored))
+        return Heard(name, stored, *spoken_frames(model, stored))
     except InputError as error:
         raise InputError(error.cause, name) from error

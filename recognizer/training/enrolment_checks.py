@@ -11,7 +11,7 @@ from recognizer.model.scales import yardstick
 
 # On the scale of `difference`. Chosen on dev data.
 DISAGREEING = 0.4
-ALIKE = 0.15
+ALIKE = 0.12
 _CLIPPED_SHARE = 0.01
 
 
@@ -19,6 +19,7 @@ class Heard(NamedTuple):
     name: str
     take: np.ndarray
     frames: np.ndarray
+    frames_in_sentence: np.ndarray
 
 
 def difference(model: Model, a: np.ndarray, b: np.ndarray) -> float:

@@ -1,9 +1,13 @@
 """One recording of a word: what is stored of it, and which of its frames are the word."""
 
-import numpy as np
+from functools import cache
 
-from recognizer.audio import SAMPLE_RATE
+import numpy as np
+import soxr
+
+from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.errors import InputError
+from recognizer.files import bundled
 from recognizer.model import Model
 from recognizer.model.scales import background_costs, silence_costs, yardstick
 
@@ -11,12 +15,14 @@ LONGEST_TAKE = 30.0  # seconds
 LONGEST_SPEECH = 10.0
 SHORTEST_SPEECH = 0.08
 
+_SPEEDS = (0.93, 1.07)
 _FULL_SCALE = 32767
 _DIGITAL_SILENCE = 1e-11
 # In decibels.
 _LEAST_RANGE = 7.0
 _ABOVE_FLOOR = 10.0
 _SURELY_SOUND = 20.0  # below the peak
+_FAINT = 24.0
 _SURELY_NOT = 40.0
 # How much nearer to speech than to silence a quiet frame must be, in units of the model's contrast.
 _SPEECH_LIKE = 0.15
@@ -37,13 +43,37 @@ def take_samples(take: np.ndarray) -> np.ndarray:
     return take.astype(np.float32) / _FULL_SCALE
 
 
-def spoken_frames(model: Model, take: np.ndarray) -> np.ndarray:
-    """The take's frames without the silence, clicks and breaths around the word.
+def spoken_frames(model: Model, take: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The word's frames as it was said alone, and as the front end gives them in the middle of a sentence."""
+    samples, front_end = take_samples(take), model.front_end
+    frames, hop = front_end.frames(samples), round(front_end.frame_seconds * SAMPLE_RATE)
+    first, end = _spoken_span(model, samples, frames)
+    # The mean over slightly different speeds has less of the front end's own noise.
+    alone = [frames[first:end]]
+    for speed in _SPEEDS:
+        played = front_end.frames(soxr.resample(samples, SAMPLE_RATE * speed, SAMPLE_RATE))
+        alone.append(played[np.minimum((np.arange(first, end) + 0.5) / speed, len(played) - 1).astype(int)])
+
+    # In a sentence a word loses its faint edges.
+    power = _power(samples, len(frames), hop)[first:end]
+    loud = first + np.flatnonzero(power >= power.max() * 10 ** (-_FAINT / 10))
+    word, talk = samples[loud[0] * hop : (loud[-1] + 1) * hop], _talk()
+    talk, lead = talk * (word.std() / talk.std()), len(talk) // hop // 2
+    among = front_end.frames(np.concatenate([talk[: lead * hop], word, talk[lead * hop :]]))
+    return np.mean(alone, axis=0), among[lead : lead + loud[-1] + 1 - loud[0]]
+
+
+@cache
+def _talk() -> np.ndarray:
+    return read_audio(bundled("data", "samples", "weather.flac"), 0.3, 2.3)
+
+
+def _spoken_span(model: Model, samples: np.ndarray, frames: np.ndarray) -> tuple[int, int]:
+    """The frames that are the word, without the silence, clicks and breaths around it.
 
     Loudness finds any sound, speech or not. The model's own silence finds the quiet consonants.
     """
-    samples, step = take_samples(take), model.front_end.frame_seconds
-    frames = model.front_end.frames(samples)
+    step = model.front_end.frame_seconds
     power = _power(samples, len(frames), round(step * SAMPLE_RATE))
     audible = power > _DIGITAL_SILENCE
     if audible.sum() * step < SHORTEST_SPEECH:
@@ -66,12 +96,10 @@ def spoken_frames(model: Model, take: np.ndarray) -> np.ndarray:
         raise InputError("the take is silent: nothing in it stands out from the background noise")
     loud = [sound for sound in sounds if levels[sound].max() > peak - _SURELY_SOUND] or sounds
     kept = [sound for sound in loud if len(sound) * step > _CLICK] or [max(loud, key=len)]
-    spoken = frames[kept[0][0] : kept[-1][-1] + 1]
-    if len(spoken) * step > LONGEST_SPEECH:
-        raise InputError(
-            f"{len(spoken) * step:.0f} s of speech is over the limit of {LONGEST_SPEECH:g} s for a phrase"
-        )
-    return spoken
+    first, end = int(kept[0][0]), int(kept[-1][-1]) + 1
+    if (seconds := (end - first) * step) > LONGEST_SPEECH:
+        raise InputError(f"{seconds:.0f} s of speech is over the limit of {LONGEST_SPEECH:g} s for a phrase")
+    return first, end
 
 
 def _power(samples: np.ndarray, count: int, hop: int) -> np.ndarray:

@@ -17,7 +17,7 @@ PIECE_SECONDS = 0.08
 RADIUS = 1.5
 # In units of the model's contrast. A take's frames carry its own noise, which averaging several removes;
 # without this discount a typed word, made of averages, would often beat the enrolled one that was said.
-DISCOUNT = 0.1
+DISCOUNT = 0.05
 LONE_DISCOUNT = 0.06
 
 

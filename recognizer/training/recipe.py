@@ -42,7 +42,7 @@ _MFCC = Recipe(
     segments_per_template=5,
 )
 _COMPACT = Recipe(
-    Settings(language_weight=2.5, beam=80.0, max_active=120, drop_cost=0.1),
+    Settings(language_weight=2.5, beam=80.0, max_active=120, drop_cost=0.3),
     scale=7.0,
     stay_penalty=0.2,
     skip_penalty=0.2,

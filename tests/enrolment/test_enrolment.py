@@ -81,7 +81,7 @@ def test_silence_and_a_click_are_trimmed(base, said):
     samples = read_audio(said("cancel", 1))
     padded = np.concatenate([hiss(2, samples[:1000].std()), samples, hiss(2, samples[:1000].std())])
     padded[8000:8080] = hiss(0.005, 0.3)
-    tight, loose = (len(spoken_frames(base, stored_take(x))) for x in (samples, padded))
+    tight, loose = (len(spoken_frames(base, stored_take(x))[0]) for x in (samples, padded))
     assert 0.3 < tight * base.front_end.frame_seconds < 0.9
     assert loose == pytest.approx(tight, abs=4)
 

@@ -27,7 +27,8 @@ from recognizer.training.trials import Trial
 FRONT_ENDS = {"compact": "compact", "accurate": "whisper"}
 # Templates gain nothing from more than a few hours, so only one LibriSpeech recording in so many is used.
 LIBRISPEECH_STEP = 3
-CALIBRATION_PHRASES = 1200
+# The compact network errs more, so its weights need more phrases to settle.
+CALIBRATION_PHRASES = {"compact": 3600, "whisper": 1200}
 
 
 class Degrader:
@@ -74,7 +75,12 @@ def held_out_trials(model: Model, corpora: Path, degrade: Degrader) -> list[Tria
     others = chain(*training_recordings(corpora, lambda each: each.speaker not in CALIBRATION_SPEAKERS))
     texts = [normalized_words(each.text or "") for each in others]
     return calibration_trials(
-        model, speech, texts, degrade.recorded[::3], degrade.harshly, CALIBRATION_PHRASES
+        model,
+        speech,
+        texts,
+        degrade.recorded[::3],
+        degrade.harshly,
+        CALIBRATION_PHRASES[model.front_end.name],
     )
 
 

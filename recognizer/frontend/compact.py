@@ -57,6 +57,9 @@ class CompactFrontEnd:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "CompactFrontEnd":
         return cls(arrays)
 
+    def __reduce__(self) -> tuple[type, tuple[dict[str, np.ndarray]]]:
+        return type(self), (self._arrays,)  # not the unpacked weights as well
+
     def arrays(self) -> dict[str, np.ndarray]:
         return dict(self._arrays)
 

@@ -23,10 +23,14 @@ class Judgement(NamedTuple):
     word_confidences: np.ndarray
 
 
+def counted_phones(evidence: Evidence) -> float:
+    return min(float(evidence.utterance[-1]), _ENOUGH_PHONES)
+
+
 def match_inputs(evidence: Evidence) -> np.ndarray:
     excess, gain, worst_stretch, unexplained, phones = evidence.utterance.tolist()
     # A mean says more as the utterance grows, and one bad stretch says less.
-    root, support = phones**0.5, min(phones, _ENOUGH_PHONES) ** 0.5
+    root, support = phones**0.5, counted_phones(evidence) ** 0.5
     left_out = np.log1p(unexplained / (_PHONE_FRAMES * phones))
     return np.array([excess * support, gain, worst_stretch / root, left_out / root, support])
 

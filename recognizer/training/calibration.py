@@ -8,7 +8,15 @@ from scipy.special import expit
 from recognizer.audio import SAMPLE_RATE
 from recognizer.errors import InputError
 from recognizer.model import Model
-from recognizer.search.confidence import MATCH, SENTENCE, WORD, match_inputs, sentence_inputs, word_inputs
+from recognizer.search.confidence import (
+    MATCH,
+    SENTENCE,
+    WORD,
+    counted_phones,
+    match_inputs,
+    sentence_inputs,
+    word_inputs,
+)
 from recognizer.training.trials import (
     Degrade,
     Piece,
@@ -21,6 +29,7 @@ from recognizer.training.trials import (
 
 _NEWTON_STEPS = 25
 _RIDGE = 1.0
+_WORD_PHONES = 4
 # In use, most speech is in the grammar: confidences are fitted as if this share of it were not.
 _OUTSIDE_SHARE = 0.15
 
@@ -50,7 +59,10 @@ def fit_calibration(trials: Sequence[Trial]) -> dict[str, list[float]]:
     if inside.all() or not inside.any():
         raise InputError("too little speech to learn when to say no match; give more recordings")
     balance = 0.5 / np.where(inside, inside.mean(), 1 - inside.mean())
-    calibration = {MATCH: _logistic([match_inputs(trial.evidence) for trial in decided], inside, balance)}
+    # A false reject costs more the more the speaker has to say again.
+    lengths = np.array([counted_phones(trial.evidence) for trial in decided]) / _WORD_PHONES
+    stakes = balance * np.where(inside, lengths, 1)
+    calibration = {MATCH: _logistic([match_inputs(trial.evidence) for trial in decided], inside, stakes)}
 
     outside = np.array([trial.in_grammar is False for trial in trials])
     weights = np.where(outside, _OUTSIDE_SHARE / outside.mean(), (1 - _OUTSIDE_SHARE) / (1 - outside.mean()))

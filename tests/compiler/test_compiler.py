@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pynini
@@ -184,7 +185,9 @@ def test_ctrl_c_stops_a_compilation(tmp_path):
         "-o",
         tmp_path / "out",
     ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background job ignores the signal, and its children would inherit that.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heeding) as process:
         while not (children := subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout):
             assert process.poll() is None
             time.sleep(0.1)

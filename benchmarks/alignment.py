@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from benchmarks.common import CORPORA, peak_megabytes, print_table, timed
 from recognizer import Recognizer
@@ -45,11 +46,14 @@ def joined(parts: list[Spoken]) -> tuple[np.ndarray, list[Place]]:
 
 
 def cut_by_loudness(samples: np.ndarray) -> np.ndarray:
-    """So that a phrase's true times owe nothing to the model."""
+    """So that a phrase's true times owe nothing to the model.
+
+    AN4 recordings often start with a click or a breath, so this finds vowels and adds room for consonants.
+    """
     blocks = samples[: len(samples) // 160 * 160].reshape(-1, 160)
-    levels = np.convolve(np.diff(blocks).std(1), np.ones(5) / 5, "same")
-    loud = np.flatnonzero(levels > max(levels.max() / 25, 2.5 * np.percentile(levels, 10)))
-    return blocks[loud[0] : loud[-1] + 1].ravel()
+    levels = median_filter(blocks.std(1), 9)
+    loud = np.flatnonzero(levels > levels.max() / 8)
+    return blocks[max(0, loud[0] - 15) : loud[-1] + 20].ravel()
 
 
 def steps_row(model: Model, talk: list[Spoken], phrases: list[Spoken], trials: int) -> list[str]:

@@ -12,6 +12,8 @@ from recognizer.result import Alternative
 
 GRAMMAR = Path(__file__).with_name("addresses.gram")
 CANDIDATE_CITIES = 5
+# Lower than the default, because an answer to a question is expected.
+ANSWER_THRESHOLD = 0.1
 
 
 class Directed:
@@ -23,6 +25,7 @@ class Directed:
         for place in directory.places:
             self.cities[place.state].append((place.city, place.city, directory.size(place)))
         slots: Slots = {"state": list(self.cities), "city": [], "street": []}
+        options = {"threshold": ANSWER_THRESHOLD} | options
         self.state_turn = Recognizer(GRAMMAR, rules="ask_state", slots=slots, **options)
         self.city_turn = self.state_turn.with_rules("ask_city")
         self.street_turn = self.state_turn.with_rules("ask_street")

@@ -159,10 +159,11 @@ def _distinct_paths(lattice: Lattice, count: int) -> list[Path]:
 
 
 def _runs(marked: np.ndarray, seconds: float) -> list[tuple[float, float]]:
-    if not marked.any():
+    least = round(_SHORTEST_INTERRUPTION / seconds)
+    if np.count_nonzero(marked) < 2:
         return []
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
-    least, runs = round(_SHORTEST_INTERRUPTION / seconds), edges.reshape(-1, 2)
+    edges = np.flatnonzero(np.append(marked, False) != np.append(False, marked))
+    runs = edges.reshape(-1, 2)
     apart = runs[1:, 0] - runs[:-1, 1] >= least
     joined = zip(
         runs[np.append(True, apart), 0].tolist(), runs[np.append(apart, True), 1].tolist(), strict=True

@@ -86,7 +86,7 @@ class CompactStream:
     def push(self, samples: np.ndarray, last: bool = False) -> np.ndarray:
         starts = range(0, max(1, len(samples)), _PIECE)
         pieces = [self._advance(samples[at : at + _PIECE], last and at == starts[-1]) for at in starts]
-        return np.concatenate(pieces)
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
     def finish(self) -> np.ndarray:
         return self.push(np.zeros(0, np.float32), last=True)

@@ -3,8 +3,6 @@
 Everything downstream sees only the blocks, so how the caller cut the audio cannot change a result.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 import soxr
 
@@ -59,19 +57,17 @@ class Blocks:
             )
         self._input.add(as_float(samples))
 
-    def ready(self) -> Iterator[np.ndarray]:
-        """The whole blocks so far. Those that the caller does not take stay."""
-        size = round(SAMPLE_RATE * BLOCK_SECONDS)
-        while True:
-            if len(self._output.waiting) >= size:
-                yield self._output.take(size)
-            elif len(self._input.waiting) >= self._input_size:
-                self._convert(self._input.take(self._input_size), last=False)
-            else:
-                return
+    def take(self, count: int) -> np.ndarray | None:
+        """The next `count` blocks as one, if they have come."""
+        size = count * round(SAMPLE_RATE * BLOCK_SECONDS)
+        while len(self._output.waiting) < size:
+            if len(self._input.waiting) < self._input_size:
+                return None
+            self._convert(self._input.take(self._input_size), last=False)
+        return self._output.take(size)
 
     def rest(self) -> np.ndarray:
-        """What `ready` left at the end of the audio."""
+        """What `take` left at the end of the audio."""
         self._convert(self._input.take(len(self._input.waiting)), last=True)
         return self._output.take(len(self._output.waiting))
 

@@ -85,7 +85,8 @@ class _Recording:
         if self._bytes > self._limit * chunk.rate * chunk.width * chunk.channels:
             raise _Refusal("too-long", f"an utterance may last {self._limit:g} s")
         self._blocks.add(self._converter.convert(chunk).audio)
-        self._pieces += self._blocks.ready()
+        while (block := self._blocks.take(1)) is not None:
+            self._pieces.append(block)
 
     def samples(self) -> np.ndarray:
         return np.concatenate([*self._pieces, self._blocks.rest()])

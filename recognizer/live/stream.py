@@ -88,11 +88,11 @@ class Stream:
             yield from self._advance()
 
     def _advance(self) -> Iterator[Turn]:
-        blocks = self._blocks.ready()
         while True:
             while self._found:  # kept here, so that a caller who breaks out of a loop loses none
                 yield self._found.popleft()
-            if (block := next(blocks, None)) is None:
+            # Two blocks at once take much less time, and delay nothing until a turn is about to end.
+            if (block := self._blocks.take(1 if self._finder.may_end_soon() else 2)) is None:
                 return
             self._found += self._finder.push(block)
 

@@ -28,6 +28,7 @@ _BREATH, _NEARLY_FULL = 0.1, 0.8
 _ENDING_NATS = 10.0
 # How many of the latest pauses are tried as the start of a sentence.
 _RESTARTS = 2
+_SOON = 0.2
 _TOLERANCE = 1e-6
 
 
@@ -41,6 +42,13 @@ class TurnFinder:
 
     def partial(self) -> str:
         return self._utterance().partial() if self.activity.speech else ""
+
+    def may_end_soon(self) -> bool:
+        activity, limits = self.activity, self.endpointing
+        if not activity.speech:
+            return False
+        quiet, length = activity.heard - activity.speech[-1][1], activity.heard - activity.speech[0][0]
+        return quiet + _SOON >= limits.pause or length + _SOON >= _NEARLY_FULL * limits.longest
 
     def push(self, samples: np.ndarray, last: bool = False) -> list[Turn]:
         activity = self.activity

@@ -11,6 +11,7 @@ MATCH, WORD, SENTENCE = "match", "word", "sentence"
 _LIMIT = 30.0
 _ENOUGH_PHONES = 25
 _PHONE_FRAMES = 5
+_UNSAID = 0.8
 
 Calibration = Mapping[str, Sequence[float]]
 
@@ -28,7 +29,7 @@ def counted_phones(evidence: Evidence) -> float:
 
 
 def match_inputs(evidence: Evidence) -> np.ndarray:
-    excess, gain, worst_stretch, unexplained, phones = evidence.utterance.tolist()
+    excess, gain, worst_stretch, unexplained, _, phones = evidence.utterance.tolist()
     # A mean says more as the utterance grows, and one bad stretch says less.
     root, support = phones**0.5, counted_phones(evidence) ** 0.5
     left_out = np.log1p(unexplained / (_PHONE_FRAMES * phones))
@@ -50,9 +51,16 @@ def judge(evidence: Evidence, calibration: Calibration) -> Judgement:
         return Judgement(1.0, 1.0, np.ones(len(evidence.words)))
     words = np.exp(_log_probability(word_inputs(evidence, calibration), calibration[WORD]))
     sentence = np.exp(_log_probability(sentence_inputs(evidence, calibration), calibration[SENTENCE]))
-    return Judgement(
-        float(np.exp(_log_match(evidence, calibration))), float(min(sentence, words.min())), words
-    )
+    match = float(np.exp(_log_match(evidence, calibration)))
+    if _broken_off(evidence):
+        match = min(match, float(words[-1]))
+    return Judgement(match, float(min(sentence, words.min())), words)
+
+
+def _broken_off(evidence: Evidence) -> bool:
+    """Whether the last word lies on silence: the search has finished a sentence that the speaker did not."""
+    _, gain, _, _, last_gain, _ = evidence.utterance.tolist()
+    return bool(last_gain < -_UNSAID * max(gain, 0))
 
 
 def _log_match(evidence: Evidence, calibration: Calibration) -> float:

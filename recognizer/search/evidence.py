@@ -21,7 +21,7 @@ class Evidence(NamedTuple):
 
     utterance: np.ndarray
     """The frames' mean excess; the phones' mean gain; the worst stretch's excess; the summed excess of
-    frames that were dropped or left to pauses; and the number of phones."""
+    frames that were dropped or left to pauses; the last word's gain; and the number of phones."""
     words: np.ndarray
     """For each word: mean excess, worst phone's excess, inverse number of phones, closeness of a rival,
     and how much choice the grammar leaves: the path's graph cost for a word."""
@@ -90,7 +90,7 @@ def _phone_scores(
     silence: np.ndarray,
 ) -> tuple:
     sums, worst, counts = np.zeros(len(spans)), np.zeros(len(spans)), np.zeros(len(spans))
-    judged_excess = np.zeros(len(costs))
+    judged_excess, gains = np.zeros(len(costs)), np.zeros(len(spans))
     total = gain = unexplained = 0.0
     phones = judged_frames = word = 0
     for link in range(len(units)):
@@ -114,6 +114,7 @@ def _phone_scores(
                 break
             sums[sharer] += excess / frames
             worst[sharer] = max(worst[sharer], excess / frames)
+            gains[sharer] += below_silence / frames
             counts[sharer] += 1
         if judged[word]:
             total, gain, phones = total + excess / frames, gain + below_silence / frames, phones + 1
@@ -129,7 +130,8 @@ def _phone_scores(
         stretch += judged_excess[frame] - (judged_excess[frame - _STRETCH] if frame >= _STRETCH else 0.0)
         worst_stretch = max(worst_stretch, stretch / _STRETCH)
     mean_excess = judged_excess.sum() / max(judged_frames, 1)
-    return np.array([mean_excess, gain / phones, worst_stretch, unexplained, phones]), scores
+    last_gain = gains[-1] / max(counts[-1], 1)
+    return np.array([mean_excess, gain / phones, worst_stretch, unexplained, last_gain, phones]), scores
 
 
 @kernel

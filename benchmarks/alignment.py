@@ -147,7 +147,7 @@ def main() -> None:
     parser.add_argument("--model", default="compact")
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="Of AN4, for the steps.")
     parser.add_argument("--trials", type=int, default=10)
-    parser.add_argument("--thresholds", type=float, nargs="+", default=[0.5, 0.9, 0.99])
+    parser.add_argument("--thresholds", type=float, nargs="+", default=[0.7, 0.9, 0.99])
     parser.add_argument("--parts", nargs="+", default=["steps", "spot", "transcript"])
     options = parser.parse_args()
     model, talk = load_model(options.model), spoken(options.corpora / "librispeech/dev.jsonl")

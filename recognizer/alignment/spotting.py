@@ -18,7 +18,7 @@ from recognizer.graph import Network, make_arcs
 from recognizer.model.scales import yardstick
 
 MAX_PHRASES = 1000
-SPOT_THRESHOLD = 0.9
+SPOT_THRESHOLD = 0.7
 STEP_THRESHOLD = 0.05  # lower, because a step is expected, and in its place
 # What dropping a frame costs above the background, in units of the model's `contrast`.
 # It only proposes candidates, so it is lenient: their phones' scores decide.

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import math
-import os
 import signal
 import subprocess
 import sys
@@ -196,8 +195,11 @@ def test_ctrl_c_stops_a_compilation(tmp_path):
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert not (tmp_path / "out").exists()
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(children), 0)
+    # The child may take a moment to die, and then be a zombie until it is reaped.
+    deadline, ask = time.monotonic() + 5, ["ps", "-o", "stat=", "-p", str(int(children))]
+    while subprocess.run(ask, capture_output=True).stdout.strip()[:1] not in (b"", b"Z"):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_arrays_and_pynini_agree():

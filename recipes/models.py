@@ -43,8 +43,7 @@ class Degrader:
             return samples
         samples = change_speed(samples, random.uniform(0.88, 1.1))
         if random.random() < 0.75:
-            gain = level(samples) * 10 ** (-random.uniform(3, 25) / 20)
-            samples = samples + np.float32(gain) * self._noises.scene(random, len(samples))
+            samples = self._in_noise(samples, random, random.uniform(3, 25))
         if random.random() < 0.3:
             samples = soxr.resample(soxr.resample(samples, SAMPLE_RATE, 8000), 8000, SAMPLE_RATE)
         return samples.astype(np.float32)
@@ -53,8 +52,11 @@ class Degrader:
         """A sentence can be recognised in louder noise than a word, so calibration should meet some."""
         if len(samples) < 2 * SAMPLE_RATE or random.random() < 0.5:
             return self(samples, random)
-        gain = level(samples) * 10 ** (-random.uniform(-3, 8) / 20)
-        return (samples + gain * self._noises.scene(random, len(samples))).astype(np.float32)
+        return self._in_noise(samples, random, random.uniform(-3, 8)).astype(np.float32)
+
+    def _in_noise(self, samples: np.ndarray, random: np.random.Generator, snr: float) -> np.ndarray:
+        gain = level(samples) * 10 ** (-snr / 20)
+        return samples + np.float32(gain) * self._noises.scene(random, len(samples))
 
 
 def training_recordings(corpora: Path, wanted: Callable[[Recording], bool]) -> tuple[list[Recording], ...]:

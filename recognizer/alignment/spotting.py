@@ -15,10 +15,11 @@ from recognizer.files import PathLike
 from recognizer.grammar.lists import list_lines, read_list
 from recognizer.grammar.spoken import spoken_words
 from recognizer.graph import Network, make_arcs
+from recognizer.model import Settings
 from recognizer.model.scales import yardstick
 
 MAX_PHRASES = 1000
-SPOT_THRESHOLD = 0.7
+SPOT_THRESHOLD = Settings.threshold
 STEP_THRESHOLD = 0.05  # lower, because a step is expected, and in its place
 # What dropping a frame costs above the background, in units of the model's `contrast`.
 # It only proposes candidates, so it is lenient: their phones' scores decide.

@@ -13,6 +13,7 @@ from recognizer.lattice import Lattice, Path
 from recognizer.model import SILENCE, Settings
 from recognizer.model.scales import judged_costs
 from recognizer.result import Alignment, Alternative, Result, Word
+from recognizer.runs import runs
 from recognizer.search.confidence import judge
 from recognizer.search.evidence import gather_evidence, word_spans
 from recognizer.search.scoring import BACKGROUND
@@ -105,7 +106,7 @@ class Utterance:
             words=[
                 Word(w.word, w.start, w.end, sure) for w, sure in zip(best.words, confidences, strict=True)
             ],
-            dropped=_runs(trace.rows == DROPPED, recognizer.model.front_end.frame_seconds),
+            dropped=_interruptions(trace.rows == DROPPED, recognizer.model.front_end.frame_seconds),
         )
 
     def _lattice(self) -> Lattice | None:
@@ -158,14 +159,7 @@ def _distinct_paths(lattice: Lattice, count: int) -> list[Path]:
     return list(by_text.values())[:count]
 
 
-def _runs(marked: np.ndarray, seconds: float) -> list[tuple[float, float]]:
+def _interruptions(dropped: np.ndarray, seconds: float) -> list[tuple[float, float]]:
     least = round(_SHORTEST_INTERRUPTION / seconds)
-    if np.count_nonzero(marked) < 2:
-        return []
-    edges = np.flatnonzero(np.append(marked, False) != np.append(False, marked))
-    runs = edges.reshape(-1, 2)
-    apart = runs[1:, 0] - runs[:-1, 1] >= least
-    joined = zip(
-        runs[np.append(True, apart), 0].tolist(), runs[np.append(apart, True), 1].tolist(), strict=True
-    )
-    return [(start * seconds, end * seconds) for start, end in joined if end - start >= least]
+    spans = [(first, last + 1) for first, last in runs(np.flatnonzero(dropped), gap=least)]
+    return [(start * seconds, end * seconds) for start, end in spans if end - start >= least]

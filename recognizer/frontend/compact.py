@@ -49,8 +49,10 @@ class CompactFrontEnd:
         self._arrays = dict(arrays)
         self.analyser = MelAnalyser(arrays["filter_bank"])
         self.taps, self.ahead = arrays["taps"], arrays["ahead"]
-        self.stem = tuple(self._dense(name) for name in ("patch", "join", "embed"))
-        self.expand, self.contract, self.head = map(self._dense, ("expand", "contract", "head"))
+        self.stem = tuple(unpack_dense(name, arrays) for name in ("patch", "join", "embed"))
+        self.expand, self.contract, self.head = (
+            unpack_dense(name, arrays) for name in ("expand", "contract", "head")
+        )
         self.dimension: int = self.head[1].shape[1] // FRAMES_PER_STEP
 
     @classmethod
@@ -69,9 +71,6 @@ class CompactFrontEnd:
     def stream(self) -> "CompactStream":
         return CompactStream(self)
 
-    def _dense(self, name: str) -> Dense:
-        return unpack_dense(name, self._arrays)
-
 
 class CompactStream:
     def __init__(self, network: CompactFrontEnd) -> None:
@@ -86,7 +85,7 @@ class CompactStream:
     def push(self, samples: np.ndarray, last: bool = False) -> np.ndarray:
         starts = range(0, max(1, len(samples)), _PIECE)
         pieces = [self._advance(samples[at : at + _PIECE], last and at == starts[-1]) for at in starts]
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        return np.concatenate(pieces)
 
     def finish(self) -> np.ndarray:
         return self.push(np.zeros(0, np.float32), last=True)

@@ -11,6 +11,7 @@ import numpy as np
 from recognizer.api.recognizer import Recognizer
 from recognizer.api.utterance import Utterance
 from recognizer.live.activity import Activity
+from recognizer.live.blocks import BLOCK_SECONDS
 from recognizer.live.history import History, gives_frames_at_once
 from recognizer.live.turn import Endpointing, Turn, delayed
 from recognizer.model import FIRST_SPEECH_UNIT, load_model
@@ -28,7 +29,8 @@ _BREATH, _NEARLY_FULL = 0.1, 0.8
 _ENDING_NATS = 10.0
 # How many of the latest pauses are tried as the start of a sentence.
 _RESTARTS = 2
-_SOON = 0.2
+# The most audio that a stream takes at once.
+_SOON = 2 * BLOCK_SECONDS
 _TOLERANCE = 1e-6
 
 

@@ -10,6 +10,7 @@ from recognizer.dtw import Alignment, cost_matrix
 from recognizer.dtw.costs import as_series
 from recognizer.files import PathLike
 from recognizer.plots.figures import save_figure
+from recognizer.runs import runs
 
 MOST_PIXELS = 800  # longer series are sampled
 MOST_NUMBERED = 20
@@ -97,7 +98,7 @@ def _draw_band(axes: Axes, alignment: Alignment, shape: tuple[int, int]) -> None
 def _draw_path(axes: Axes, alignment: Alignment, shape: tuple[int, int]) -> None:
     label = "dropped"
     for dropped, shade in ((alignment.dropped_a, axes.axhspan), (alignment.dropped_b, axes.axvspan)):
-        for start, stop in _runs(dropped, gap=max(shape) // MOST_PIXELS + 1):
+        for start, stop in runs(dropped, gap=max(shape) // MOST_PIXELS + 1):
             shade(start - 0.5, stop + 0.5, color=DROP_COLOUR, alpha=0.45, linewidth=0, label=label)
             label = "_nolegend_"
     path = alignment.path.astype(float)
@@ -106,9 +107,3 @@ def _draw_path(axes: Axes, alignment: Alignment, shape: tuple[int, int]) -> None
     path = np.insert(path, jumps, np.nan, axis=0)
     size = 8 if max(shape) <= MOST_NUMBERED else 2 if len(jumps) else 0
     axes.plot(path[:, 1], path[:, 0], ".-", color=PATH_COLOUR, markersize=size, linewidth=1.6, label="path")
-
-
-def _runs(frames: np.ndarray, gap: int) -> list[tuple[int, int]]:
-    """The first and last frame of each stretch in which frames are at most `gap` apart."""
-    pieces = np.split(frames, np.flatnonzero(np.diff(frames) > gap) + 1)
-    return [(piece[0], piece[-1]) for piece in pieces if len(piece)]

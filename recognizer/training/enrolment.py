@@ -14,7 +14,7 @@ from recognizer.errors import InputError
 from recognizer.files import PathLike
 from recognizer.grammar.spoken import spoken_words
 from recognizer.model import EnrolledWord, Model, load_model
-from recognizer.training.enrolment_checks import Heard, odd_takes, sound_alikes
+from recognizer.training.enrolment_checks import Heard, odd_takes, pairwise_differences, sound_alikes
 from recognizer.training.enrolment_takes import spoken_frames, stored_take, take_samples
 from recognizer.training.enrolment_templates import word_variants
 
@@ -68,9 +68,11 @@ def enroll(model: PathLike | Model, takes: Iterable[Take], *, replace: bool = Fa
             new = _hear(model, take, number)
             if not any(np.array_equal(new.take, other.take) for other in heard):
                 heard.append(new)
-        warnings += odd_takes(model, text, heard)
-        variants = word_variants(model, [one.frames for one in heard])
-        variants += word_variants(model, [one.frames_in_sentence for one in heard])
+        alone, in_sentence = [one.frames for one in heard], [one.frames_in_sentence for one in heard]
+        differences = pairwise_differences(model, alone)
+        warnings += odd_takes(text, heard, differences)
+        variants = word_variants(model, alone, differences)
+        variants += word_variants(model, in_sentence, pairwise_differences(model, in_sentence))
         known[key] = EnrolledWord(text, tuple(one.take for one in heard), variants)
         words.append(known[key])
     warnings += sound_alikes(model, words, [word for key, word in known.items() if key not in by_word])

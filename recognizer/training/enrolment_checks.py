@@ -1,6 +1,7 @@
 """Warnings for a take that disagrees with the others, and for words that sound alike."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,14 @@ def difference(model: Model, a: np.ndarray, b: np.ndarray) -> float:
     return (templates.scale * total / (len(a) + len(b)) - near) / contrast
 
 
-def odd_takes(model: Model, text: str, heard: Sequence[Heard]) -> list[str]:
+def pairwise_differences(model: Model, takes: Sequence[np.ndarray]) -> np.ndarray:
+    differences = np.zeros((len(takes), len(takes)))
+    for a, b in combinations(range(len(takes)), 2):
+        differences[a, b] = differences[b, a] = max(0.0, difference(model, takes[a], takes[b]))
+    return differences
+
+
+def odd_takes(text: str, heard: Sequence[Heard], differences: np.ndarray) -> list[str]:
     warnings = [
         f"{one.name} is clipped; record it again at a lower level"
         for one in heard
@@ -37,9 +45,8 @@ def odd_takes(model: Model, text: str, heard: Sequence[Heard]) -> list[str]:
     ]
     odd = [
         one.name
-        for one in heard
-        if min((difference(model, one.frames, o.frames) for o in heard if o is not one), default=0)
-        > DISAGREEING
+        for index, one in enumerate(heard)
+        if min(np.delete(differences[index], index), default=0) > DISAGREEING
     ]
     if len(odd) == len(heard):
         return [*warnings, f"the takes of {text!r} disagree with each other: {', '.join(odd)}"]

@@ -47,7 +47,8 @@ def spoken_frames(model: Model, take: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """The word's frames as it was said alone, and as the front end gives them in the middle of a sentence."""
     samples, front_end = take_samples(take), model.front_end
     frames, hop = front_end.frames(samples), round(front_end.frame_seconds * SAMPLE_RATE)
-    first, end = _spoken_span(model, samples, frames)
+    power = _power(samples, len(frames), hop)
+    first, end = _spoken_span(model, frames, power)
     # The mean over slightly different speeds has less of the front end's own noise.
     alone = [frames[first:end]]
     for speed in _SPEEDS:
@@ -55,8 +56,7 @@ def spoken_frames(model: Model, take: np.ndarray) -> tuple[np.ndarray, np.ndarra
         alone.append(played[np.minimum((np.arange(first, end) + 0.5) / speed, len(played) - 1).astype(int)])
 
     # In a sentence a word loses its faint edges.
-    power = _power(samples, len(frames), hop)[first:end]
-    loud = first + np.flatnonzero(power >= power.max() * 10 ** (-_FAINT / 10))
+    loud = first + np.flatnonzero(power[first:end] >= power[first:end].max() * 10 ** (-_FAINT / 10))
     word, talk = samples[loud[0] * hop : (loud[-1] + 1) * hop], _talk()
     talk, lead = talk * (word.std() / talk.std()), len(talk) // hop // 2
     among = front_end.frames(np.concatenate([talk[: lead * hop], word, talk[lead * hop :]]))
@@ -68,13 +68,12 @@ def _talk() -> np.ndarray:
     return read_audio(bundled("data", "samples", "weather.flac"), 0.3, 2.3)
 
 
-def _spoken_span(model: Model, samples: np.ndarray, frames: np.ndarray) -> tuple[int, int]:
+def _spoken_span(model: Model, frames: np.ndarray, power: np.ndarray) -> tuple[int, int]:
     """The frames that are the word, without the silence, clicks and breaths around it.
 
     Loudness finds any sound, speech or not. The model's own silence finds the quiet consonants.
     """
     step = model.front_end.frame_seconds
-    power = _power(samples, len(frames), round(step * SAMPLE_RATE))
     audible = power > _DIGITAL_SILENCE
     if audible.sum() * step < SHORTEST_SPEECH:
         raise InputError("the take is silent, or too short to be a word")

@@ -1,7 +1,6 @@
 """From a word's takes to chains of templates whose costs are on the scale of the model's phones."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -10,7 +9,7 @@ from scipy.spatial.distance import squareform
 from recognizer.dtw import dtw
 from recognizer.model import Model, Template
 from recognizer.model.scales import yardstick
-from recognizer.training.enrolment_checks import DISAGREEING, difference
+from recognizer.training.enrolment_checks import DISAGREEING
 
 # A chain's pieces are about as long as phones, because the match score counts them as phones.
 PIECE_SECONDS = 0.08
@@ -21,11 +20,10 @@ DISCOUNT = 0.05
 LONE_DISCOUNT = 0.06
 
 
-def word_variants(model: Model, takes: Sequence[np.ndarray]) -> tuple[tuple[Template, ...], ...]:
+def word_variants(
+    model: Model, takes: Sequence[np.ndarray], differences: np.ndarray
+) -> tuple[tuple[Template, ...], ...]:
     """One variant for each group of takes that agree."""
-    differences = np.zeros((len(takes), len(takes)))
-    for a, b in combinations(range(len(takes)), 2):
-        differences[a, b] = differences[b, a] = max(0.0, difference(model, takes[a], takes[b]))
     groups = np.ones(1)
     if len(takes) > 1:
         groups = fcluster(linkage(squareform(differences), "average"), DISAGREEING, "distance")

@@ -8,15 +8,18 @@ from recognizer.frontend.compact import Leveller, pack_dense, unpack_dense
 from recognizer.frontend.compact_kernels import product
 
 
-@pytest.mark.parametrize("count", [0, 1, 3, 4, 5, 6, 11])
+@pytest.mark.parametrize("count", [0, 1, 3, 4, 5, 6, 7, 11])
 def test_product_equals_numpy(count):
     random = np.random.default_rng(count)
     weight = random.integers(-127, 128, (48, 38)).astype(float)
     weight[:, 0] = 127  # so that rounding to 8 bits loses nothing
     weight *= random.uniform(0.001, 0.01, (48, 1))
     bias, rows = random.normal(size=48), random.normal(size=(count, 38)).astype(np.float32)
-    result = product(rows, *unpack_dense("layer", pack_dense("layer", weight, bias)), 0.0)
-    np.testing.assert_allclose(result, np.maximum(rows @ weight.T + bias, 0), atol=2e-3)
+    layer = unpack_dense("layer", pack_dense("layer", weight, bias))
+    np.testing.assert_allclose(product(rows, *layer, 0.0), np.maximum(rows @ weight.T + bias, 0), atol=2e-3)
+    exact = random.integers(-8191, 8192, rows.shape).astype(np.float32) / 4096
+    exact[:, 0] = 8191 / 4096  # so that rounding the rows loses nothing either
+    np.testing.assert_allclose(product(exact, *layer, 0.0), np.maximum(exact @ weight.T + bias, 0), atol=1e-5)
 
 
 def test_product_refuses_rows_of_the_wrong_width():

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from recognizer.api.recognizer import Recognizer
-    from recognizer.errors import InputError
+    from recognizer.decoding.recognizer import Recognizer
+    from recognizer.decoding.result import Alternative, Result, Word
     from recognizer.live import Stream
     from recognizer.model import Model, Settings, load_model
-    from recognizer.result import Alternative, Result, Word
+    from recognizer.support.errors import InputError
 
 __all__ = [
     "Alternative",
@@ -24,14 +24,14 @@ __all__ = [
 
 # Imported on first use, so that `recognizer --help` and the small tools start at once.
 _HOMES = {
-    "Alternative": "result",
-    "InputError": "errors",
+    "Alternative": "decoding.result",
+    "InputError": "support.errors",
     "Model": "model",
-    "Recognizer": "api.recognizer",
-    "Result": "result",
+    "Recognizer": "decoding.recognizer",
+    "Result": "decoding.result",
     "Settings": "model",
     "Stream": "live",
-    "Word": "result",
+    "Word": "decoding.result",
     "load_model": "model",
 }
 

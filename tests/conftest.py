@@ -27,6 +27,26 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def weights_file():
+    """Tests of the accurate model ask for this, and are skipped where the hub cannot be reached."""
+    from recognizer.frontend.whisper_weights import NoWeights, weights_path
+
+    try:
+        return weights_path()
+    except NoWeights as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session", params=["compact", "accurate"])
+def each_model(request):
+    from recognizer import load_model
+
+    if request.param == "accurate":
+        request.getfixturevalue("weights_file")
+    return load_model(request.param)
+
+
+@pytest.fixture(scope="session")
 def run_cli():
     """Run the real command in a process of its own."""
 
@@ -35,3 +55,24 @@ def run_cli():
         return subprocess.run(command, **{"capture_output": True, "text": True, "timeout": 300, **options})
 
     return run
+
+
+@pytest.fixture(scope="session")
+def say():
+    """Join bundled samples (synthetic speech) by name, arrays, and pauses in seconds, over a faint hiss."""
+
+    import numpy as np
+
+    from recognizer.audio import read_audio
+    from recognizer.support.files import bundled
+
+    def part(item):
+        if isinstance(item, str):
+            return read_audio(bundled("data", "samples", f"{item}.flac"))
+        return item if isinstance(item, np.ndarray) else np.zeros(round(item * 16000), np.float32)
+
+    def join(*items):
+        samples = np.concatenate([part(item) for item in items])
+        return samples + np.random.default_rng(0).standard_normal(len(samples), np.float32) / 3000
+
+    return join

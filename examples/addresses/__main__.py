@@ -15,7 +15,7 @@ from examples.addresses.dialogue import Directed, MixedInitiative
 from examples.addresses.directory import Address, Directory, load_directory
 from examples.addresses.generate import EXAMPLE, generate_directory
 from examples.addresses.speech import answers, request, synthesize
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 FOLDER = user_cache_path("recognizer-addresses")
 

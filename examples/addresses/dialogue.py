@@ -1,23 +1,50 @@
 """The two ways to ask for an address."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from examples.addresses.directory import STREET_TYPES, Address, Directory, Place
 from recognizer import Recognizer
-from recognizer.api.recognizer import Audio, Slots
+from recognizer.decoding.recognizer import Audio, Slots
+from recognizer.decoding.result import Alternative
 from recognizer.dialogue import TwoPass
-from recognizer.result import Alternative
 
 GRAMMAR = Path(__file__).with_name("addresses.gram")
 CANDIDATE_CITIES = 5
 # Lower than the default, because an answer to a question is expected.
 ANSWER_THRESHOLD = 0.1
+GUESS_BEAM = 30.0
+
+
+class Guess(NamedTuple):
+    """One reading of the answers so far."""
+
+    cost: float = 0.0
+    slots: Mapping[str, str] = {}
+
+    @property
+    def place(self) -> Place:
+        return Place(self.slots["city"], self.slots["state"])
+
+
+def _answers(frames: np.ndarray, turns: Iterable[tuple[Guess, Recognizer]]) -> list[Guess]:
+    """The best ways to go on from earlier guesses, each of which has a vocabulary of its own."""
+    guesses = [
+        Guess(earlier.cost + each.cost, {**earlier.slots, **each.slots})
+        for earlier, recognizer in turns
+        if (result := recognizer.decode_frames(frames)).status == "match"
+        for each in result.nbest
+    ]
+    guesses.sort(key=lambda guess: guess.cost)
+    return [each for each in guesses[:CANDIDATE_CITIES] if each.cost < guesses[0].cost + GUESS_BEAM]
 
 
 class Directed:
-    """Three turns. Each answer decides the next turn's vocabulary."""
+    """Three turns. Each answer decides the next turn's vocabulary, and the next may still correct it."""
 
     def __init__(self, directory: Directory, **options: object) -> None:
         self.directory = directory
@@ -25,27 +52,28 @@ class Directed:
         for place in directory.places:
             self.cities[place.state].append((place.city, place.city, directory.size(place)))
         slots: Slots = {"state": list(self.cities), "city": [], "street": []}
-        options = {"threshold": ANSWER_THRESHOLD} | options
+        options = {"threshold": ANSWER_THRESHOLD, "nbest": CANDIDATE_CITIES} | options
         self.state_turn = Recognizer(GRAMMAR, rules="ask_state", slots=slots, **options)
         self.city_turn = self.state_turn.with_rules("ask_city")
         self.street_turn = self.state_turn.with_rules("ask_street")
 
     def run(self, ask: Callable[[str], Audio]) -> Address | None:
         """`ask` puts a question and returns the spoken answer."""
-        state = self.state_turn.decode(ask("Which state?")).slots.get("state")
-        if state is None:
+        states = _answers(self.state_turn.frames(ask("Which state?")), [(Guess(), self.state_turn)])
+        if not states:
             return None
-        city = (
-            self.city_turn.with_slots({"city": self.cities[state]})
-            .decode(ask("Which city?"))
-            .slots.get("city")
-        )
-        if city is None:
+        turns = [
+            (each, self.city_turn.with_slots({"city": self.cities[each.slots["state"]]})) for each in states
+        ]
+        places = _answers(self.city_turn.frames(ask("Which city?")), turns)
+        if not places:
             return None
-        place = Place(city, state)
-        last_turn = self.street_turn.with_slots({"street": self.directory.streets(place)})
-        slots = last_turn.decode(ask("Which number and street?")).slots
-        return Address(slots["number"], slots["street"], place) if slots else None
+        turns = [
+            (each, self.street_turn.with_slots({"street": self.directory.streets(each.place)}))
+            for each in places
+        ]
+        found = _answers(self.street_turn.frames(ask("Which number and street?")), turns)
+        return Address(found[0].slots["number"], found[0].slots["street"], found[0].place) if found else None
 
 
 class MixedInitiative:

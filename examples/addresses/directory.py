@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.archive import pack_text, read_archive, unpack_text, write_archive
-from recognizer.files import PathLike
+from recognizer.support.archive import pack_text, read_archive, unpack_text, write_archive
+from recognizer.support.files import PathLike
 
 FORMAT_VERSION = 1
 STREET_TYPES = ("Street", "Avenue", "Road", "Drive", "Lane", "Court", "Way", "Place", "Circle", "Boulevard")

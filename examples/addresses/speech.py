@@ -11,7 +11,7 @@ from typing import Any
 from num2words import num2words
 
 from examples.addresses.directory import Address
-from recognizer.files import atomic_write
+from recognizer.support.files import atomic_write
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 

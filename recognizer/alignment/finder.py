@@ -10,9 +10,9 @@ from recognizer.alignment.recordings import Audio, recording_frames
 from recognizer.alignment.spotting import SPOT_THRESHOLD, STEP_THRESHOLD, find_in_order, find_occurrences
 from recognizer.alignment.transcript import align_words, transcript_words
 from recognizer.audio import SAMPLE_RATE
-from recognizer.compiler.graphs import Compiler, read_lexicons
-from recognizer.files import PathLike
+from recognizer.compiler.compiler import Compiler, read_lexicons
 from recognizer.model import Model, load_model
+from recognizer.support.files import PathLike
 
 
 class Finder:
@@ -23,7 +23,7 @@ class Finder:
         audio: Audio,
         sample_rate: int = SAMPLE_RATE,
         *,
-        model: PathLike | Model = "compact",
+        model: PathLike | Model | None = None,
         lexicons: PathLike | Iterable[PathLike] = (),
     ) -> None:
         self.model = load_model(model)

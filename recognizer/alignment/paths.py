@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recognizer.acceptor import AcceptorBuilder
 from recognizer.alignment.formats import Span
-from recognizer.compiler.graphs import Compiler
-from recognizer.graph import Network
+from recognizer.compiler.compiler import Compiler
+from recognizer.confidence.evidence import Alignment, Pools, gather_evidence, word_spans
+from recognizer.confidence.judge import judge
+from recognizer.graph.acceptor import AcceptorBuilder
+from recognizer.graph.network import Network
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Model, Settings
-from recognizer.model.scales import judged_costs
-from recognizer.search.chain import chain_match_score
-from recognizer.search.evidence import word_spans
 from recognizer.search.scoring import BACKGROUND, Scorer
 from recognizer.search.trace import trace_path
 from recognizer.search.viterbi import Search, SearchSpace
@@ -34,17 +33,39 @@ def sentence_network(compiler: Compiler, words: tuple[str, ...]) -> Network:
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class ArcPath:
     """``arcs[i]`` covers the frames from ``ends[i - 1]`` (or `start`) up to ``ends[i]``."""
 
     arcs: np.ndarray
     ends: np.ndarray
     start: int = 0
 
-    def cut(self, first: int, last: int) -> "Path":
-        return Path(
+    @property
+    def units(self) -> np.ndarray:
+        return np.where(self.arcs["unit"] == DROP, SILENCE, self.arcs["unit"]).astype(np.int32)
+
+    def cut(self, first: int, last: int) -> "ArcPath":
+        return ArcPath(
             self.arcs[first:last], self.ends[first:last], int(self.ends[first - 1]) if first else self.start
         )
+
+
+def drop_costs(costs: np.ndarray, margin: float) -> np.ndarray:
+    dropped: np.ndarray = np.minimum(costs[:, BACKGROUND] + margin, costs[:, SILENCE])
+    return dropped
+
+
+def path_evidence(model: Model, path: ArcPath, frames: np.ndarray, pools: Pools) -> np.ndarray:
+    """For a stretch of a path through `frames`, without the pauses at its edges."""
+    path = path.cut(
+        int(np.argmax(path.units >= FIRST_SPEECH_UNIT)), int(np.flatnonzero(path.arcs["word"])[-1]) + 1
+    )
+    ends, span = (path.ends - path.start).astype(np.int32), slice(path.start, int(path.ends[-1]))
+    trace = trace_path(frames[span], model.templates, path.units, ends, model.settings.band)
+    aligned = Alignment(path.units, np.ascontiguousarray(path.arcs["word"]), ends, trace)
+    evidence = gather_evidence(model, aligned, Pools(pools.background[span], pools.silence[span]))
+    evidence["is_spotted"] = 1
+    return evidence
 
 
 class Aligner:
@@ -54,7 +75,7 @@ class Aligner:
         self.model, self.frames = model, frames
         self._pools = np.zeros((SILENCE + 1, len(frames)), np.float32)
 
-    def best_paths(self, networks: list[Network], margin: float, settings: Settings) -> list[Path | None]:
+    def best_paths(self, networks: list[Network], margin: float, settings: Settings) -> list[ArcPath | None]:
         units = np.concatenate([network.arcs["unit"] for network in networks])
         scorer = Scorer(self.model.templates, units)
         layout = scorer.layout(settings.band)
@@ -64,34 +85,33 @@ class Aligner:
         for start in range(0, len(self.frames), _BLOCK):
             costs = scorer.costs(self.frames[start : start + _BLOCK])
             self._pools[:, start : start + _BLOCK] = costs[:, : SILENCE + 1].T
-            costs[:, DROP] = np.minimum(costs[:, BACKGROUND] + margin, costs[:, SILENCE])
+            costs[:, DROP] = drop_costs(costs, margin)
             for search in searches:
                 search.advance(costs)
         paths = [search.complete_path() for search in searches]
         return [
-            path and Path(s.space.arcs[path.arcs], path.ends) for s, path in zip(searches, paths, strict=True)
+            path and ArcPath(s.space.arcs[path.arcs], path.ends)
+            for s, path in zip(searches, paths, strict=True)
         ]
 
-    def score(self, path: Path) -> float:
-        """The `match_score` of a stretch of a path, without the pauses at its edges."""
-        path = self._trimmed(path)
-        units, words = self._units(path), np.ascontiguousarray(path.arcs["word"])
-        ends, frames = (path.ends - path.start).astype(np.int32), slice(path.start, int(path.ends[-1]))
-        trace = trace_path(self.frames[frames], self.model.templates, units, ends, self.model.settings.band)
-        trace = trace._replace(costs=judged_costs(self.model, trace.rows, trace.costs))
-        pools = self._pools[BACKGROUND, frames], self._pools[SILENCE, frames]
-        return chain_match_score(units, words, ends, trace, pools, self.model.calibration)
+    def evidence(self, path: ArcPath) -> np.ndarray:
+        return path_evidence(
+            self.model, path, self.frames, Pools(self._pools[BACKGROUND], self._pools[SILENCE])
+        )
 
-    def words(self, path: Path, spellings: tuple[str, ...]) -> list[Span]:
+    def words(self, path: ArcPath, spellings: tuple[str, ...]) -> list[Span]:
         """The path must end one word for each of `spellings`. Words that one sound stands for share it."""
-        units, labels = self._units(path), np.ascontiguousarray(path.arcs["word"])
+        units, labels = path.units, np.ascontiguousarray(path.arcs["word"])
         times = word_spans(units, labels, (path.ends - path.start).astype(np.int32)) + path.start
         starts = np.append(path.start, path.ends[:-1])
         spans: list[Span] = []
         first = 0
         for last in (np.flatnonzero(labels) + 1).tolist():
             if (units[first:last] >= FIRST_SPEECH_UNIT).any():
-                sound, score = range(first, last), self.score(path.cut(first, last))
+                sound, score = (
+                    range(first, last),
+                    judge(self.model, self.evidence(path.cut(first, last))).confidence,
+                )
             start, end = times[len(spans)]
             phones = tuple(
                 Span(name, self._seconds(max(start, starts[arc])), self._seconds(min(end, path.ends[arc])))
@@ -102,13 +122,6 @@ class Aligner:
             spans.append(Span(spellings[len(spans)], self._seconds(start), self._seconds(end), score, phones))
             first = last
         return spans
-
-    def _units(self, path: Path) -> np.ndarray:
-        return np.where(path.arcs["unit"] == DROP, SILENCE, path.arcs["unit"]).astype(np.int32)
-
-    def _trimmed(self, path: Path) -> Path:
-        first = int(np.argmax(self._units(path) >= FIRST_SPEECH_UNIT))
-        return path.cut(first, int(np.flatnonzero(path.arcs["word"])[-1]) + 1)
 
     def _seconds(self, frame: float) -> float:
         return round(float(frame) * self.model.front_end.frame_seconds, 3)

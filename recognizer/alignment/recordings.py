@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from recognizer.audio import SAMPLE_RATE, prepare_samples, stream_audio
-from recognizer.files import PathLike
-from recognizer.frontend import FrontEnd
+from recognizer.frontend.base import FrontEnd
+from recognizer.support.files import PathLike
 
 Audio = PathLike | np.ndarray
 

@@ -3,20 +3,25 @@
 import bisect
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from recognizer.alignment.formats import Span
-from recognizer.alignment.paths import DROP, Aligner, sentence_network
-from recognizer.compiler.graphs import Compiler
-from recognizer.errors import InputError
-from recognizer.files import PathLike
-from recognizer.grammar.lists import list_lines, read_list
+from recognizer.alignment.paths import DROP, Aligner, ArcPath, sentence_network
+from recognizer.compiler.compiler import Compiler
+from recognizer.confidence.judge import judge
+from recognizer.grammar.readers.lists import list_lines, read_list
+from recognizer.grammar.readers.phrases import without_threshold
 from recognizer.grammar.spoken import spoken_words
-from recognizer.graph import Network, make_arcs
-from recognizer.model import Settings
-from recognizer.model.scales import yardstick
+from recognizer.graph.network import Network, make_arcs
+from recognizer.model import Model, Settings
+from recognizer.model.costs import cost_scale
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike
+from recognizer.support.text import fold
 
 MAX_PHRASES = 1000
 SPOT_THRESHOLD = Settings.threshold
@@ -29,9 +34,20 @@ _PHRASES_AT_ONCE = 32
 _LIST_MARK = re.compile(r"^(\d+[.)]|[-*•])\s+")
 
 
+class _Candidate(NamedTuple):
+    span: Span
+    fit: float
+
+
+def fit(evidence: np.ndarray) -> float:
+    """How much cheaper some words are than dropping their frames. Unlike a score, it does not level off."""
+    words = evidence[1::2]
+    return float(words["frames"] @ (DROP_MARGIN - words["mean_excess"] / 10))
+
+
 def read_phrase_list(path: PathLike) -> list[str]:
     """One phrase a line, in order. A list's numbers ("1.", "2)") and bullets are not spoken."""
-    lines = (_LIST_MARK.sub("", line) for _, line in list_lines(read_list(path)))
+    lines = (_LIST_MARK.sub("", without_threshold(line)) for _, line in list_lines(read_list(path)))
     phrases = [" ".join(line.split()) for line in lines if spoken_words(line)]
     if not phrases:
         raise InputError("no phrases; write one on each line", path)
@@ -41,9 +57,23 @@ def read_phrase_list(path: PathLike) -> list[str]:
 def find_occurrences(
     compiler: Compiler, frames: np.ndarray, phrases: Sequence[str], threshold: float = SPOT_THRESHOLD
 ) -> list[Span]:
-    """In order of time. Occurrences of different phrases may overlap."""
-    found = _candidates(compiler, frames, phrases, threshold)
-    return sorted((span for spans in found.values() for span in spans), key=lambda span: span.start or 0)
+    """In order of time. Where phrases put different words at one place, only the best fit counts."""
+    found = [each for listed in _candidates(compiler, frames, phrases, threshold).values() for each in listed]
+    taken: dict[int, list[Span]] = defaultdict(list)  # the words kept so far, under each second they touch
+    kept = []
+    for span, _ in sorted(found, key=lambda each: -each.fit):
+        seconds = range(int(span.start or 0), int(span.end or 0) + 1)
+        if not any(_clash(word, other) for at in seconds for other in taken[at] for word in span.parts):
+            kept.append(span)
+            for at in seconds:
+                taken[at] += span.parts
+    return sorted(kept, key=lambda span: span.start or 0)
+
+
+def _clash(word: Span, other: Span) -> bool:
+    (start, end), (other_start, other_end) = ((each.start or 0, each.end or 0) for each in (word, other))
+    shared = min(end, other_end) - max(start, other_start)
+    return shared > min(end - start, other_end - other_start) / 2 and fold(word.text) != fold(other.text)
 
 
 def find_in_order(
@@ -59,7 +89,7 @@ def find_in_order(
     chains: list[tuple[float, float, dict[int, Span]]] = [(0.0, 0.0, {})]
     for step, phrase in enumerate(steps):
         ends, longer = [chain[0] for chain in chains], []
-        for span in candidates[_key(phrase)]:
+        for span, _ in candidates[_key(phrase)]:
             _, gain, chosen = chains[bisect.bisect_right(ends, span.start or 0) - 1]
             gain += _log_odds(span.score or 0) - _log_odds(threshold)
             longer.append((span.end or 0, gain, chosen | {step: span}))
@@ -75,12 +105,12 @@ def _log_odds(probability: float) -> float:
 
 
 def _key(phrase: str) -> str:
-    return " ".join(spoken_words(phrase)).casefold()
+    return fold(" ".join(spoken_words(phrase)))
 
 
 def _candidates(
     compiler: Compiler, frames: np.ndarray, phrases: Sequence[str], threshold: float
-) -> dict[str, list[Span]]:
+) -> dict[str, list[_Candidate]]:
     if not 0 < len(phrases) <= MAX_PHRASES:
         raise InputError(f"give from 1 to {MAX_PHRASES:,} phrases, not {len(phrases):,}")
     for phrase in phrases:
@@ -88,33 +118,53 @@ def _candidates(
             raise InputError(f"there is nothing to say in the phrase {phrase!r}")
     model = compiler.model
     distinct = list({_key(phrase): phrase for phrase in reversed(phrases)}.values())[::-1]
-    settings = model.settings.changed(beam=math.inf, max_active=1 << 30, drop_cost=math.inf, word_penalty=0)
-    aligner, margin = Aligner(model, frames), DROP_MARGIN * yardstick(model).contrast
-    found: dict[str, list[Span]] = {_key(phrase): [] for phrase in distinct}
-    for first in range(0, len(distinct), _PHRASES_AT_ONCE):
-        batch = distinct[first : first + _PHRASES_AT_ONCE]
-        networks = [_looped(sentence_network(compiler, spoken_words(p))) for p in batch]
-        for phrase, path in zip(batch, aligner.best_paths(networks, margin, settings), strict=True):
-            if path is None:
-                continue
-            entries, exits = (
-                np.flatnonzero((path.arcs[end] == 0) & (path.arcs["unit"] == 0))
-                for end in ("source", "target")
-            )
-            for entry, exit in zip(entries.tolist(), exits.tolist(), strict=True):
-                occurrence = path.cut(entry, exit)
-                if (score := aligner.score(occurrence)) < threshold:
-                    continue
-                words = aligner.words(occurrence, spoken_words(phrase))
+    aligner, found = Aligner(model, frames), dict[str, list[_Candidate]]()
+    for phrase, paths in zip(
+        distinct, candidate_paths(compiler, aligner, list(map(spoken_words, distinct))), strict=True
+    ):
+        found[_key(phrase)] = []
+        for path in paths:
+            if (score := judge(model, evidence := aligner.evidence(path)).match_score) >= threshold:
+                words = aligner.words(path, spoken_words(phrase))
                 pauses = [(b.start or 0) - (a.end or 0) for a, b in zip(words, words[1:], strict=False)]
                 if max(pauses, default=0) <= LONGEST_PAUSE:
                     found[_key(phrase)].append(
-                        Span(phrase, words[0].start, words[-1].end, score, tuple(words))
+                        _Candidate(
+                            Span(phrase, words[0].start, words[-1].end, score, tuple(words)), fit(evidence)
+                        )
                     )
     return found
 
 
-def _looped(phrase: Network) -> Network:
+def spotting_settings(model: Model) -> Settings:
+    return model.settings.changed(beam=math.inf, max_active=1 << 30, drop_cost=math.inf, word_penalty=0)
+
+
+def candidate_paths(
+    compiler: Compiler, aligner: Aligner, phrases: Sequence[tuple[str, ...]]
+) -> list[list[ArcPath]]:
+    """For each phrase, the stretches that it fits better than dropping them does."""
+    model = compiler.model
+    settings = spotting_settings(model)
+    margin, found = DROP_MARGIN * cost_scale(model).contrast, []
+    for first in range(0, len(phrases), _PHRASES_AT_ONCE):
+        networks = [
+            looped(sentence_network(compiler, words)) for words in phrases[first : first + _PHRASES_AT_ONCE]
+        ]
+        found += [
+            occurrences(path) if path else [] for path in aligner.best_paths(networks, margin, settings)
+        ]
+    return found
+
+
+def occurrences(path: ArcPath) -> list[ArcPath]:
+    entries, exits = (
+        np.flatnonzero((path.arcs[end] == 0) & (path.arcs["unit"] == 0)) for end in ("source", "target")
+    )
+    return [path.cut(entry, exit) for entry, exit in zip(entries.tolist(), exits.tolist(), strict=True)]
+
+
+def looped(phrase: Network) -> Network:
     """A new start state that drops frames, and from which the phrase can be said any number of times."""
     arcs = phrase.arcs.copy()
     arcs["source"] += 1

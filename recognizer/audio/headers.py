@@ -1,16 +1,21 @@
-"""What FFmpeg gets wrong without a word: cut WAV and Ogg files, and big-endian WAV."""
+"""Where FFmpeg is silently wrong (cut WAV and Ogg files, big-endian WAV) or slow (short WAV)."""
 
 import io
 import os
 import struct
+import wave
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from recognizer.errors import InputError
-from recognizer.files import read_bytes
+import numpy as np
+
+from recognizer.support.errors import InputError
+from recognizer.support.files import read_bytes
 
 _PIPED_WAV_SIZE = 0x7FFF0000  # a writer that cannot seek back claims no data, or about 2 or 4 GB
+_SHORT_WAV_BYTES = 1 << 20
 _LONGEST_OGG_PAGE = 65307
 _RAW_DEMUXERS = {  # by format tag and bits
     (1, 8): "u8",
@@ -48,6 +53,18 @@ def big_endian_wav(path: Path) -> tuple[BinaryIO, str, dict[str, str]] | None:
         return io.BytesIO(chunks[b"data"]), _RAW_DEMUXERS[tag, bits], options
     except (KeyError, struct.error) as error:
         raise InputError("a kind of big-endian WAV that cannot be read; convert it to plain WAV") from error
+
+
+def short_wav(path: Path) -> tuple[int, np.ndarray] | None:
+    """(rate, channels by samples) of a whole 16-bit WAV. FFmpeg takes ten times as long over an utterance."""
+    if path.suffix.lower() != ".wav" or not os.path.isfile(path):  # noqa: PTH113 (Path raises for some names)
+        return None
+    with suppress(wave.Error, EOFError, RuntimeError), path.open("rb") as file, wave.open(file) as wav:
+        channels, width, rate, count, *_ = wav.getparams()
+        size = channels * width * count
+        if width == 2 and 0 < size <= _SHORT_WAV_BYTES and len(data := wav.readframes(count)) == size:
+            return rate, np.frombuffer(data, np.int16).reshape(count, channels).T
+    return None
 
 
 def _wav_chunks(file: BinaryIO) -> Iterator[tuple[bytes, int]]:

@@ -11,10 +11,10 @@ import numpy as np
 import soxr
 from av.audio.plane import AudioPlane
 
-from recognizer.audio.headers import big_endian_wav, check_whole
+from recognizer.audio.headers import big_endian_wav, check_whole, short_wav
 from recognizer.audio.samples import MAX_SECONDS, SAMPLE_RATE, Downmix, as_float, check_length, check_rate
-from recognizer.errors import InputError
-from recognizer.files import PathLike
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike
 
 _SEGMENT_OVERSHOOT = 0.5  # seconds by which a segment may pass the end of its file, as in Kaldi
 _SEEK_MARGIN = 1.0  # lossy decoders need some audio to settle after a seek
@@ -25,12 +25,18 @@ _OPEN_OPTIONS = {
     "format_whitelist": "wav,w64,flac,ogg,mp3,mov,matroska,nistsphere,aiff,au,caf,aac,amr,asf,wv",
     "max_probe_packets": "1",
 }
+# Before version 19, PyAV refuses a file with tags that are not UTF-8 unless it is told not to.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 _STATES_LENGTH = {"flac", "nistsphere", "aiff", "mov"}  # FFmpeg may only estimate the others'
 
 
-def read_audio(path: PathLike, start: float | None = None, end: float | None = None) -> np.ndarray:
-    """The whole file, or its part from `start` to `end` seconds."""
-    blocks = list(_converted(path, start or 0.0, end, block_seconds=30.0, limit=MAX_SECONDS))
+def read_audio(
+    path: PathLike, start: float | None = None, end: float | None = None, channel: int | None = None
+) -> np.ndarray:
+    """The whole file, or its part from `start` to `end` seconds. `channel` counts from 0."""
+    blocks = list(_converted(path, start or 0.0, end, block_seconds=30.0, limit=MAX_SECONDS, channel=channel))
     return blocks[0] if len(blocks) == 1 else np.concatenate([np.zeros(0, np.float32), *blocks])
 
 
@@ -40,13 +46,18 @@ def stream_audio(path: PathLike) -> Iterator[np.ndarray]:
 
 
 def _converted(
-    path: PathLike, start: float, end: float | None, block_seconds: float, limit: float
+    path: PathLike,
+    start: float,
+    end: float | None,
+    block_seconds: float,
+    limit: float,
+    channel: int | None = None,
 ) -> Iterator[np.ndarray]:
     downmix = Downmix()
     try:
         # Joined files can change their rate midway.
         for rate, run in groupby(_segment(Path(path), start, end, block_seconds, limit), lambda b: b[0]):
-            blocks = (downmix(as_float(channels)) for _, channels in run)
+            blocks = (downmix(as_float(_picked(channels, channel))) for _, channels in run)
             yield from blocks if rate == SAMPLE_RATE else _resampled(blocks, rate)
     except InputError as error:
         raise InputError(error.cause, path) from error
@@ -54,6 +65,14 @@ def _converted(
         raise InputError(f"damaged audio ({error.strerror})", path) from error
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
+
+
+def _picked(channels: np.ndarray, channel: int | None) -> np.ndarray:
+    if channel is None or len(channels) == 1:  # a call's sides are often saved apart under the old labels
+        return channels
+    if not 0 <= channel < len(channels):
+        raise InputError(f"it has channels 0 to {len(channels) - 1}, and no channel {channel}")
+    return channels[channel : channel + 1]
 
 
 def _resampled(blocks: Iterator[np.ndarray], rate: int) -> Iterator[np.ndarray]:
@@ -69,6 +88,11 @@ def _segment(
     """(rate, channels by samples) for each block from `start` to `end`, as the file stores them."""
     if not (0 <= start < np.inf and (end is None or start <= end < np.inf)):
         raise InputError(f"no segment can run from {start} to {end} s")
+    if (start, end) == (0, None) and np.isfinite(limit) and (whole := short_wav(path)):
+        check_rate(whole[0])
+        check_length(whole[1].shape[1] / whole[0], limit)
+        yield whole
+        return
     with _open(path) as container:
         stream = container.streams.audio[0]
         kind = container.format.name.partition(",")[0]
@@ -116,9 +140,7 @@ def _open(path: Path) -> Any:
         samples, demuxer, options = raw
         return av.open(samples, "r", format=demuxer, container_options=options)
     try:
-        container = av.open(
-            f"file:{path.absolute()}", container_options=_OPEN_OPTIONS, metadata_errors="ignore"
-        )
+        container = av.open(f"file:{path.absolute()}", container_options=_OPEN_OPTIONS, **_ANY_TAGS)
     except av.FFmpegError as error:
         headerless = path.suffix.lower() in (".raw", ".pcm")
         raise InputError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import soxr
 
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 SAMPLE_RATE = 16000
 MAX_SECONDS = 4 * 3600  # for what is held in memory at once; `stream_audio` has no limit

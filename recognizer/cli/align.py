@@ -9,7 +9,8 @@ import typer
 
 from recognizer.cli import options
 from recognizer.cli.options import note
-from recognizer.errors import InputError
+from recognizer.cli.outputs import Outputs
+from recognizer.support.errors import InputError
 
 if TYPE_CHECKING:
     from recognizer.alignment import Finder, Span
@@ -27,13 +28,14 @@ _NAMED = 10
 
 @app.command()
 def align(
+    context: typer.Context,
     audio: Recording,
     text: Annotated[str | None, typer.Argument(help="The transcript, or a file that holds it.")] = None,
     steps: Annotated[Path | None, typer.Option(help="Phrases, one a line, to find in order instead.")] = None,
     phones: Annotated[bool, typer.Option("--phones", help="In text and ctm, a line for each phone.")] = False,
     output_format: Format = None,
     output: Output = None,
-    model: options.Model = "compact",
+    model: options.Model = None,
     lexicons: options.Lexicons = None,
     threshold: options.Threshold = None,
 ) -> None:
@@ -42,7 +44,7 @@ def align(
         raise typer.BadParameter("give either a transcript or --steps")
     if threshold is not None and steps is None:
         raise typer.BadParameter("it applies only with --steps", param_hint="--threshold")
-    _protect_inputs(output, audio, steps or text)
+    Outputs(context, "output")
 
     from recognizer.alignment import Finder
     from recognizer.alignment.spotting import STEP_THRESHOLD, read_phrase_list
@@ -63,19 +65,20 @@ def align(
 
 @app.command()
 def spot(
+    context: typer.Context,
     audio: Recording,
     phrases: Annotated[list[str] | None, typer.Argument(help="Typed or enrolled; quote each.")] = None,
     phrase_file: Annotated[Path | None, typer.Option("--phrases", help="More phrases, one a line.")] = None,
     output_format: Format = None,
     output: Output = None,
-    model: options.Model = "compact",
+    model: options.Model = None,
     lexicons: options.Lexicons = None,
     threshold: options.Threshold = None,
 ) -> None:
     """Every occurrence of some phrases in a recording."""
     if not phrases and not phrase_file:
         raise typer.BadParameter("give a phrase to look for, or --phrases")
-    _protect_inputs(output, audio, phrase_file)
+    Outputs(context, "output")
 
     from recognizer.alignment import Finder
     from recognizer.alignment.spotting import SPOT_THRESHOLD, read_phrase_list
@@ -89,17 +92,12 @@ def spot(
 
 
 def _transcript(text: str) -> str:
-    from recognizer.files import MEGABYTE, read_text
+    from recognizer.support.files import MEGABYTE, read_text
 
     # A mistyped file name must not be aligned as if someone had said it.
-    named_like_a_file = re.fullmatch(r"\S*\.(txt|lab|text)", text, re.IGNORECASE)
+    named_like_a_file = re.fullmatch(r"\S*\.(txt|lab|text|textgrid|srt|vtt)", text, re.IGNORECASE)
     is_file = os.path.exists(text) and not os.path.isdir(text)  # noqa: PTH110, PTH112 (Path raises on a long text)
     return read_text(text, 16 * MEGABYTE) if named_like_a_file or is_file else text
-
-
-def _protect_inputs(output: Path | None, *inputs: Path | str | None) -> None:
-    if output and any(name and os.path.realpath(name) == os.path.realpath(output) for name in inputs):
-        raise typer.BadParameter("that would overwrite an input", param_hint="--output")
 
 
 def _named(words: list[str]) -> str:
@@ -116,7 +114,7 @@ def _write(
     output: Path | None,
 ) -> None:
     from recognizer.alignment.formats import render
-    from recognizer.files import write_text
+    from recognizer.support.files import write_text
 
     if finder.guessed:
         note(f"note: guessed the pronunciation of {_named(finder.guessed)}; --lexicon overrides")

@@ -4,15 +4,17 @@ import json
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from recognizer.cli import options
+from recognizer.cli.outputs import Outputs
 from recognizer.cli.progress import track
 
 if TYPE_CHECKING:
-    from recognizer.batch import Decoded
+    from recognizer.cli.batch import Decoded
+    from recognizer.graph.lattice import Lattice
 
 app = typer.Typer()
 
@@ -26,6 +28,7 @@ class Format(StrEnum):
 
 @app.command()
 def decode(
+    context: typer.Context,
     audio: Annotated[list[str], typer.Argument(help="Recordings, one utterance each.", show_default=False)],
     grammar: options.Grammar = None,
     lm: options.Lm = None,
@@ -33,7 +36,7 @@ def decode(
     lexicon: options.Lexicons = None,
     slot: options.Slots = None,
     rule: options.Rules = None,
-    model: options.Model = "compact",
+    model: options.Model = None,
     settings: options.SettingsFile = None,
     nbest: options.Nbest = None,
     beam: options.Beam = None,
@@ -46,7 +49,12 @@ def decode(
     segment: Annotated[
         bool, typer.Option("--segment", help="Find the utterances in long recordings.")
     ] = False,
-    lattices: Annotated[Path | None, typer.Option(help="A folder for lattices, as OpenFst text.")] = None,
+    wake: options.Wake = None,
+    lattices: Annotated[Path | None, typer.Option(help="A folder for the lattices.")] = None,
+    lattice_format: Annotated[
+        Literal["openfst", "slf", "svg", "png", "pdf", "dot"],
+        typer.Option(help="OpenFst text, HTK's SLF, or a picture."),
+    ] = "openfst",
     plot: Annotated[
         Path | None, typer.Option(help="Draw one recording's words and paths to this file.")
     ] = None,
@@ -54,19 +62,30 @@ def decode(
     """Recognise recordings."""
     if plot and (len(audio) > 1 or segment):
         raise typer.BadParameter("it draws one utterance", param_hint="--plot")
+    if wake and not segment:
+        raise typer.BadParameter("it needs --segment", param_hint="--wake")
     if lattices and segment:
         raise typer.BadParameter("it cannot be used with --segment", param_hint="--lattices")
-    search = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
+    outputs = Outputs(context, "plot")
+    search: dict[str, Any] = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
     recognizer = options.open_recognizer(
         grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, **search
     )
 
-    from recognizer.batch import decode_files
-    from recognizer.files import write_text
+    from recognizer.cli.batch import decode_files, file_ids
 
+    extension = "txt" if lattice_format == "openfst" else lattice_format
+    if lattices:
+        outputs.add(lattices / f"{name}.{extension}" for name in file_ids(audio))
+    outputs.spare_imports(recognizer.graph.grammar)
+    if format is Format.ctm:  # sclite wants the lines in order of id and time
+        from recognizer.evaluation.formats import id_field
+
+        audio = sorted(audio, key=lambda file: id_field(Path(file).stem))
+    phrases = options.wake_phrases(wake, recognizer.model, recognizer.graph.lexicon)
     detailed = bool(lattices or plot)
     batch = decode_files(
-        recognizer, audio, segment=segment, detailed=detailed, jobs=jobs, scheduler=scheduler
+        recognizer, audio, segment=segment, wake=phrases, detailed=detailed, jobs=jobs, scheduler=scheduler
     )
     failed = False
     for decoded in track(batch, "Decoding", len(audio)) if len(audio) > 1 and not segment else batch:
@@ -76,7 +95,11 @@ def decode(
         for line in _lines(decoded, format, named=len(audio) > 1):
             print(line, flush=True)
         if lattices and decoded.result and decoded.result.lattice:
-            write_text(lattices / f"{decoded.id}.txt", decoded.result.lattice.to_openfst())
+            _write_lattice(
+                decoded.result.lattice,
+                recognizer.model.front_end.frame_seconds,
+                lattices / f"{decoded.id}.{extension}",
+            )
         if plot and decoded.result:
             from recognizer.audio import read_audio
             from recognizer.plots.decoding import plot_decoding
@@ -84,6 +107,21 @@ def decode(
             plot_decoding(recognizer, read_audio(decoded.audio), decoded.result, plot)
     if failed:
         raise typer.Exit(1)
+
+
+def _write_lattice(lattice: "Lattice", frame_seconds: float, path: Path) -> None:
+    from recognizer.graph.word_lattice import slf_text, word_links
+    from recognizer.model import FIRST_SPEECH_UNIT
+    from recognizer.support.files import write_text
+
+    if path.suffix == ".txt":
+        write_text(path, lattice.to_openfst())
+    elif path.suffix == ".slf":
+        write_text(path, slf_text(lattice, word_links(lattice, FIRST_SPEECH_UNIT), frame_seconds, path.stem))
+    else:
+        from recognizer.plots.lattice import draw_lattice
+
+        draw_lattice(lattice, frame_seconds, path, path.stem)
 
 
 def _lines(decoded: "Decoded", format: Format, named: bool) -> Iterator[str]:
@@ -108,6 +146,7 @@ def _lines(decoded: "Decoded", format: Format, named: bool) -> Iterator[str]:
 
 @app.command()
 def compile(
+    context: typer.Context,
     output: Annotated[Path, typer.Option("--output", "-o", help="The graph file to write.")],
     grammar: options.Grammar = None,
     lm: options.Lm = None,
@@ -115,16 +154,18 @@ def compile(
     lexicon: options.Lexicons = None,
     slot: options.Slots = None,
     rule: options.Rules = None,
-    model: options.Model = "compact",
+    model: options.Model = None,
 ) -> None:
     """Compile a graph, so that decoding starts at once and needs no pynini."""
-    options.refuse_overwriting(
-        output, [grammar, lm, Path(model), *(lexicon or ()), *options.slot_files(slot).values()]
-    )
+    outputs = Outputs(context, "output")
     recognizer = options.open_recognizer(grammar, lm, graph, lexicon, slot, rule, model)
+    outputs.spare_imports(recognizer.graph.grammar)
     recognizer.save_graph(output)
     rows = [
         (f"<{part}> {stage.name}" if part else stage.name, *stage[1:3]) for part, stage in recognizer.stages
     ]
-    for name, states, arcs in [*rows, ("graph", len(recognizer.space.states), len(recognizer.space.arcs))]:
+    for name, states, arcs in [
+        *rows,
+        ("graph", len(recognizer.decoder.space.states), len(recognizer.decoder.space.arcs)),
+    ]:
         print(f"{name:<20} {states:>10,} states {arcs:>11,} arcs")

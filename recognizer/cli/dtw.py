@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from recognizer.cli.options import note
-from recognizer.errors import InputError
+from recognizer.cli.options import FrontEnd, note
+from recognizer.cli.outputs import Outputs
+from recognizer.support.errors import InputError
 
 if TYPE_CHECKING:
     from recognizer.dtw import Alignment
-    from recognizer.dtw.reading import Table
+    from recognizer.dtw.reading import Columns
 
 app = typer.Typer()
 
@@ -23,13 +24,14 @@ MOST_PAIRS_SHOWN = 40
 
 @app.command()
 def dtw(
+    context: typer.Context,
     a: Annotated[Path, typer.Argument(help="Audio, .npy, or a table (.csv, .tsv, .txt) with a frame a row.")],
     b: Annotated[
         list[Path] | None, typer.Argument(help="The same. Several are listed nearest first.")
     ] = None,
     costs: Annotated[bool, typer.Option("--costs", help="A is a cost matrix, and there is no B.")] = False,
     column: Annotated[list[str] | None, typer.Option(help="A column's name or number. Repeatable.")] = None,
-    front_end: Annotated[Literal["compact", "whisper", "mfcc"], typer.Option(help="For audio.")] = "compact",
+    front_end: Annotated[FrontEnd, typer.Option(help="For audio.")] = FrontEnd["compact"],
     metric: Annotated[Metric, typer.Option(help="The cost between two frames.")] = "euclidean",
     steps: Annotated[Steps, typer.Option(help="Step pattern; linear only stretches.")] = "symmetric1",
     band: Annotated[int | None, typer.Option(min=0, help="Sakoe-Chiba radius, in frames.")] = None,
@@ -46,9 +48,10 @@ def dtw(
     """Distance and warping path between two recordings or numeric series."""
     if costs == bool(b):
         raise typer.BadParameter("give two series, or one cost matrix with --costs")
+    Outputs(context, "plot")
 
     from recognizer.dtw.method import Method
-    from recognizer.dtw.reading import read_table
+    from recognizer.dtw.reading import read_columns
 
     try:
         method = Method(
@@ -68,7 +71,7 @@ def dtw(
 
     compared: list[tuple[Alignment, dict[str, Any], dict[str, Any]]] = []
     if costs:
-        matrix = read_table(a, column or ()).values
+        matrix = read_columns(a, column or ()).values
         facts: dict[str, Any] = {
             "a": "rows",
             "b": "columns",
@@ -113,22 +116,21 @@ def dtw(
         plot_alignment(nearest, plot, **inputs, names=(Path(facts["a"]).name, Path(facts["b"]).name))
 
 
-def _load(path: Path, columns: list[str] | None, front_end_name: str) -> "tuple[Table, float | None]":
+def _load(path: Path, columns: list[str] | None, front_end_name: str) -> "tuple[Columns, float | None]":
     """The series, and for audio the seconds in a frame."""
-    from recognizer.dtw.reading import SUFFIXES, Table, read_table
+    from recognizer.dtw.reading import SUFFIXES, Columns, read_columns
 
     if path.suffix.lower() in SUFFIXES:
-        table = read_table(path, columns or ())
+        table = read_columns(path, columns or ())
         if table.ignored:
             note(f"note: {path}: left out column {', '.join(table.ignored)}; choose columns with --column")
         return table, None
 
     from recognizer.alignment.recordings import recording_frames
-    from recognizer.frontend import bundled_front_end
-    from recognizer.frontend.mfcc import MfccFrontEnd
+    from recognizer.frontend.registry import named_front_end
 
-    front_end = MfccFrontEnd.untrained() if front_end_name == "mfcc" else bundled_front_end(front_end_name)
-    return Table(recording_frames(path, front_end)), front_end.frame_seconds
+    front_end = named_front_end(front_end_name)
+    return Columns(recording_frames(path, front_end)), front_end.frame_seconds
 
 
 def _as_json(alignment: "Alignment") -> dict[str, Any]:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from recognizer.cli.options import note
+from recognizer.support.errors import InputError
 
 if TYPE_CHECKING:
-    from recognizer.model import EnrolledWord
+    from recognizer.model import EnrolledWord, Model
 
 app = typer.Typer()
 
@@ -22,7 +23,7 @@ def enroll(
     word: Annotated[str | None, typer.Option(help="The word or phrase that each recording holds.")] = None,
     model: Annotated[
         str | None,
-        typer.Option(help="The model to start from. Default: the output if it exists, else compact."),
+        typer.Option(help="The model to start from. Default: the output if it exists, else accurate."),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The model file to write.")] = None,
     speaker: Annotated[str | None, typer.Option(help="Use only this speaker's part of the manifest.")] = None,
@@ -53,24 +54,43 @@ def enroll(
             "name the model file to write; it may be the same as --model", param_hint="-o"
         )
 
+    from recognizer.support.files import bundled, keep_copy, only_writer
     from recognizer.training import enrolment
-    from recognizer.training.enrolment_files import holds_data, keep_if_lost, only_writer
 
+    if output.resolve().parent == bundled("data", "models").resolve():
+        raise InputError("this is a bundled model's place; write your words to a file of your own", output)
     takes = enrolment.stored_takes(words_from) if words_from else []
     for file in files or ():
         takes += enrolment.manifest_takes(file, speaker) if word is None else [enrolment.Take(word, file)]
-    with only_writer(output):
-        base = load_model(model or (output if holds_data(output) else "compact"))
+    with only_writer(output, wait=True):
+        present = _present_model(output)
+        base = load_model(model or present)
         changed, words, warnings = enrolment.Enrolment(enrolment.remove_words(base, remove or ()), [], [])
         if files or words_from:
             changed, words, warnings = enrolment.enroll(changed, takes, replace=replace)
-        if backup := keep_if_lost(output, base, changed):
+        # Templates that the user trained are worth a copy too.
+        other_templates = (
+            present and present.phone_templates.frames.tobytes() != base.phone_templates.frames.tobytes()
+        )
+        backup = keep_copy(output) if other_templates else None
+        if backup := changed.save(output, replacing=present if backup else base) or backup:
             note(f"note: {output} held another model, which is kept as {backup}")
-        changed.save(output)
     for warning in warnings:
         note(f"warning: {warning}")
     _show(list(changed.enrolled) if list_words else words, output_format)
     note(f"wrote {output}; enrolled words: {len(changed.enrolled)}")
+
+
+def _present_model(output: Path) -> "Model | None":
+    """Nothing but a model is ever replaced, so no input of another kind can be."""
+    from recognizer.model import load_model
+
+    if not output.is_file() or not output.stat().st_size:
+        return None
+    try:
+        return load_model(output)
+    except InputError as error:
+        raise InputError(f"will not overwrite it: {error.cause}", output) from error
 
 
 def _show(words: "list[EnrolledWord]", output_format: str) -> None:

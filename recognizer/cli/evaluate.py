@@ -2,13 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from recognizer.cli import options
+from recognizer.cli.options import Format, OutputFormat
+from recognizer.cli.outputs import Outputs
 from recognizer.cli.progress import track
-from recognizer.cli.score import Format, NoNormalize, Show, SummaryFormat
+from recognizer.cli.score import NoNormalize, Show
 
 if TYPE_CHECKING:
     from recognizer.evaluation import Noise
@@ -47,6 +49,7 @@ def exit_on_failures(failed: list[tuple[str, str]]) -> None:
 
 @app.command()
 def evaluate(
+    context: typer.Context,
     manifest: TestSet,
     grammar: options.Grammar = None,
     lm: options.Lm = None,
@@ -54,7 +57,7 @@ def evaluate(
     lexicons: options.Lexicons = None,
     slots: options.Slots = None,
     rules: options.Rules = None,
-    model: options.Model = "compact",
+    model: options.Model = None,
     settings: options.SettingsFile = None,
     nbest: options.Nbest = None,
     beam: options.Beam = None,
@@ -63,6 +66,13 @@ def evaluate(
     no_reject: options.NoReject = False,
     noise: NoiseFile = None,
     snrs: Snrs = None,
+    near_misses: Annotated[
+        bool,
+        typer.Option(
+            "--near-misses",
+            help="Also try recordings cut short, joined, and with a word missing.",
+        ),
+    ] = False,
     no_normalize: NoNormalize = False,
     page: Annotated[Path | None, typer.Option("--report", help="Write a self-contained HTML report.")] = None,
     results: Annotated[
@@ -71,22 +81,27 @@ def evaluate(
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     show: Show = 5,
-    output_format: Format = SummaryFormat.text,
+    output_format: OutputFormat = Format.text,
 ) -> None:
     """Decode a test set and report the errors. An interrupted run resumes when it is started again."""
     if page and page.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the name must end in .html", param_hint="--report")
+    outputs = Outputs(context, "page", "results")
     noises = noise_levels(noise, snrs)
-    from recognizer.corpus import read_corpus
+    from recognizer.corpus import corpus_files, read_corpus
     from recognizer.evaluation import runner, summary, terminal
-    from recognizer.files import write_text
+    from recognizer.evaluation.near_misses import near_misses as try_near_misses
+    from recognizer.support.files import write_text
 
-    search = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
+    search: dict[str, Any] = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
     recognizer = options.open_recognizer(
         grammar, lm, graph, lexicons, slots, rules, model, settings, no_reject, **search
     )
     recordings = read_corpus(manifest)
+    outputs.spare(corpus_files([manifest], recordings))
     runner.require_labels(recordings, manifest)
+    if near_misses and recognizer.graph.grammar is None:
+        raise typer.BadParameter("it needs a grammar", param_hint="--near-misses")
     runs = []
     with runner.resumable(recognizer, results, run=(manifest.absolute(), noise, snrs)) as journal:
         for level in noises or (None,):
@@ -100,16 +115,18 @@ def evaluate(
                 journal=journal,
                 progress=track,
             )
+            if near_misses:
+                report.near_misses = try_near_misses(recognizer, recordings, level, track)
             runs.append((report, level))
             if report.resumed:
                 options.note(f"note: reused {summary.counted(report.resumed, 'result')} of an earlier run")
-            if output_format == SummaryFormat.json:
+            if output_format == Format.json:
                 print(json.dumps(report.to_json()), flush=True)
         reports = [report for report, _ in runs]
-        if output_format == SummaryFormat.text:
+        if output_format == Format.text:
             several = len(reports) > 1
             print(
-                terminal.table(summary.curve_table(reports), range(5))
+                terminal.table(summary.curve_table(reports), range(9))
                 if several
                 else terminal.report_text(report, show)
             )
@@ -117,7 +134,12 @@ def evaluate(
             from recognizer.evaluation.page import render_page
 
             described = ", ".join(f"{name} {value:g}" for name, value in vars(recognizer.settings).items())
-            facts = {"test set": manifest, "language": grammar or lm or graph, "model": model, "noise": noise}
+            facts = {
+                "test set": manifest,
+                "language": grammar or lm or graph,
+                "model": recognizer.model.name,
+                "noise": noise,
+            }
             given = {name: str(value) for name, value in facts.items() if value} | {"settings": described}
             write_text(page, render_page(manifest.absolute().name, given, runs))
     exit_on_failures([failure for report in reports for failure in report.failed])

@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recognizer.cli import options
+from recognizer.cli.options import Format, OutputFormat
+from recognizer.cli.outputs import Outputs
 
 if TYPE_CHECKING:
     from recognizer.grammar import Grammar
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 class Stage(StrEnum):
@@ -29,31 +26,42 @@ class Stage(StrEnum):
 
 File = Annotated[
     Path,
-    typer.Argument(metavar="GRAMMAR", help="JSGF, SRGS, an OpenFst acceptor, or a .txt file of phrases."),
+    typer.Argument(
+        metavar="GRAMMAR", help="JSGF, SRGS, an OpenFst acceptor, a .txt file of phrases, or a bundled name."
+    ),
 ]
-Output = Annotated[Format, typer.Option("--format")]
 
 
-def _open(path: Path, slots: list[str] | None, rules: list[str] | None) -> "Grammar":
+def _open(path: Path, slots: list[str] | None, rules: list[str] | None, strict: bool = False) -> "Grammar":
     files = options.slot_files(slots)
 
-    from recognizer.grammar import read_grammar, read_values
+    from recognizer.grammar import read_grammar
+    from recognizer.grammar.readers.slots import filled
 
-    grammar = read_grammar(path)
-    for rule, file in files.items():
-        grammar = grammar.with_values(rule, read_values(file))
+    grammar = filled(read_grammar(path, strict=strict), files)
     return grammar.with_active(rules) if rules else grammar
+
+
+@app.command("list")
+def list_bundled() -> None:
+    """List the bundled grammars, which can be named wherever a grammar's file can, and their public rules."""
+    from recognizer.grammar import read_grammar
+    from recognizer.grammar.readers.formats import bundled_grammars
+
+    for name, path in bundled_grammars().items():
+        print(f"{name:<16}{', '.join(read_grammar(path).active)}")
+    print(f"{'home-assistant':<16}Home Assistant's English sentences; needs the [serve] extra")
 
 
 @app.command()
 def check(
     grammar: File,
-    model: options.Model = "compact",
+    model: options.Model = None,
     lexicons: options.Lexicons = None,
     slots: options.Slots = None,
     rules: options.Rules = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on warnings too.")] = False,
-    output: Output = Format.TEXT,
+    output: OutputFormat = Format.text,
 ) -> None:
     """Report errors, unused rules, guessed pronunciations, double meanings and phrases that sound alike."""
     files = options.slot_files(slots)
@@ -62,7 +70,7 @@ def check(
 
     findings = check_grammar(grammar, model=model, lexicons=lexicons or (), slots=files, rules=rules)
     for finding in findings:
-        print(json.dumps(finding._asdict(), ensure_ascii=False) if output is Format.JSON else finding)
+        print(json.dumps(finding._asdict(), ensure_ascii=False) if output is Format.json else finding)
     errors = [finding for finding in findings if finding.severity == "error"]
     counts = {"error": len(errors), "warning": len(findings) - len(errors)}
     options.note(f"{grammar}: " + ", ".join(f"{n} {kind}{'s' * (n != 1)}" for kind, n in counts.items()))
@@ -76,19 +84,29 @@ def parse(
     sentence: Annotated[list[str], typer.Argument(metavar="SENTENCE", help="The words, as typed.")],
     slots: options.Slots = None,
     rules: options.Rules = None,
-    output: Output = Format.TEXT,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Refuse any departure from the specification.")
+    ] = False,
+    output: OutputFormat = Format.text,
 ) -> None:
     """Give a typed sentence's intent and slots. Exit with 1 if the grammar rejects it."""
-    opened, text = _open(grammar, slots, rules), " ".join(sentence)
+    opened, text = _open(grammar, slots, rules, strict), " ".join(sentence)
     found = opened.parse(text)
-    if output is Format.JSON:
-        record: dict[str, object] = {"status": "no_match", "text": "", "intent": None, "slots": {}}
+    if output is Format.json:
+        record: dict[str, object] = {
+            "status": "no_match",
+            "text": "",
+            "intent": None,
+            "slots": {},
+            "value": None,
+        }
         if found:
             record = {
                 "status": "match",
-                "text": " ".join(found.words),
+                "text": found.text,
                 "intent": found.intent,
                 "slots": found.slots,
+                "value": found.value,
             }
             record |= {"tags": found.tags} if found.tags else {}
         print(json.dumps(record, ensure_ascii=False))
@@ -96,6 +114,8 @@ def parse(
         print(f"intent: {found.intent}")
         for name, value in found.slots.items():
             print(f"  {name} = {value}")
+        if found.value is not None:
+            print(f"  value: {json.dumps(found.value, ensure_ascii=False)}")
         for tag in found.tags:
             print(f"  tag: {' '.join(tag.split())}")
     if not found:
@@ -119,6 +139,7 @@ def sample(
 
 @app.command()
 def draw(
+    context: typer.Context,
     grammar: File,
     output: Annotated[
         Path | None,
@@ -127,13 +148,15 @@ def draw(
     stage: Annotated[
         Stage, typer.Option("--stage", case_sensitive=False, help="Words, phones, variants, or units.")
     ] = Stage.G,
-    model: options.Model = "compact",
+    model: options.Model = None,
     lexicons: options.Lexicons = None,
     slots: options.Slots = None,
     rules: options.Rules = None,
 ) -> None:
     """Make a picture of G or of a later stage."""
+    outputs = Outputs(context, "output")
     opened = _open(grammar, slots, rules)
+    outputs.spare_imports(opened)
 
     from recognizer.dialogue.stages import labelled_stage
     from recognizer.plots.fst import dot_text, draw_fst
@@ -142,6 +165,5 @@ def draw(
     if output is None:
         print(dot_text(arcs, final_costs), end="")
     else:
-        options.refuse_overwriting(output, [grammar])
         draw_fst(arcs, final_costs, output, f"{grammar.name}: {stage}")
         options.note(f"{output}: {len(final_costs):,} states, {len(arcs):,} arcs")

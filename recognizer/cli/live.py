@@ -1,28 +1,21 @@
-"""``listen`` and ``serve``."""
+"""``listen``."""
 
 import io
 import json
 import os
 import stat
 import sys
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, cast
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from recognizer.cli import options
-from recognizer.errors import InputError
+from recognizer.cli.options import Format, OutputFormat
 
 if TYPE_CHECKING:
     from recognizer.live import Stream, Turn
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
 
 
 @app.command()
@@ -36,14 +29,14 @@ def listen(
     lexicon: options.Lexicons = None,
     slot: options.Slots = None,
     rule: options.Rules = None,
-    model: options.Model = "compact",
+    model: options.Model = None,
     settings: options.SettingsFile = None,
     nbest: options.Nbest = None,
     beam: options.Beam = None,
     max_active: options.MaxActive = None,
     threshold: options.Threshold = None,
     no_reject: options.NoReject = False,
-    format: Annotated[Format, typer.Option("--format")] = Format.text,
+    format: OutputFormat = Format.text,
     partial: Annotated[bool, typer.Option("--partial", help="Also give the words so far.")] = False,
     device: Annotated[str | None, typer.Option(help="A microphone's number, or part of its name.")] = None,
     rate: Annotated[
@@ -56,13 +49,18 @@ def listen(
     patience: Annotated[
         float | None, typer.Option(min=0.3, max=600, help="Seconds of silence that end half a sentence.")
     ] = None,
+    no_input: Annotated[
+        float | None,
+        typer.Option(min=0.3, max=600, help="Report no input after so many seconds without speech."),
+    ] = None,
+    wake: options.Wake = None,
 ) -> None:
     """Recognise a microphone, or raw 16-bit samples on stdin, turn by turn."""
     if source not in (None, "-"):
         raise typer.BadParameter("listen reads a microphone or stdin; `decode --segment` reads files")
     if source and device:
         raise typer.BadParameter("give either - or a device", param_hint="--device")
-    search = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
+    search: dict[str, Any] = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
     recognizer = options.open_recognizer(
         grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, **search
     )
@@ -70,13 +68,18 @@ def listen(
     from recognizer.live import Endpointing, Stream
     from recognizer.live.sources import open_microphone, read_pipe
 
+    phrases = options.wake_phrases(wake, recognizer.model, recognizer.graph.lexicon)
     if source or (device is None and _is_piped()):
         audio = read_pipe(cast(io.BufferedReader, sys.stdin.buffer), rate, channels)
     else:
         audio = open_microphone(device, rate, channels, lambda message: options.note(f"warning: {message}"))
         options.note("listening; Ctrl-C stops")
-    waits = {name: value for name, value in {"pause": pause, "patience": patience}.items() if value}
-    stream = Stream(recognizer, audio.sample_rate, audio.channels, Endpointing(**waits))
+    waits = {
+        name: value
+        for name, value in {"pause": pause, "patience": patience, "no_input": no_input}.items()
+        if value
+    }
+    stream = Stream(recognizer, audio.sample_rate, audio.channels, Endpointing(**waits), phrases)
     shown = ""
     try:
         for chunk in audio.chunks:
@@ -107,45 +110,3 @@ def _print_partial(stream: "Stream", shown: str, format: Format) -> str:
         else:
             options.note(f"... {text}")
     return text
-
-
-@app.command()
-def serve(
-    grammar: options.Grammar = None,
-    lm: options.Lm = None,
-    graph: options.Graph = None,
-    lexicon: options.Lexicons = None,
-    slot: options.Slots = None,
-    rule: options.Rules = None,
-    model: options.Model = "compact",
-    settings: options.SettingsFile = None,
-    beam: options.Beam = None,
-    max_active: options.MaxActive = None,
-    threshold: options.Threshold = None,
-    no_reject: options.NoReject = False,
-    uri: Annotated[
-        str, typer.Option(help="Where to listen. tcp://0.0.0.0:10300 lets in other machines.")
-    ] = "tcp://127.0.0.1:10300",
-    language: Annotated[str, typer.Option(help="The language code to announce.")] = "en",
-) -> None:
-    """Serve speech to text over the Wyoming protocol, for Home Assistant."""
-    host, port = _address(uri)
-    search = {"beam": beam, "max_active": max_active, "threshold": threshold}
-    recognizer = options.open_recognizer(
-        grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, **search
-    )
-    try:
-        from recognizer.live.server import Server
-    except ModuleNotFoundError as error:
-        raise InputError("serve needs an extra: in the project's folder, pip install '.[serve]'") from error
-    Server(recognizer, language, report=options.note).run(host, port)
-
-
-def _address(uri: str) -> tuple[str, int]:
-    try:
-        parts = urlsplit(uri)
-        if parts.scheme == "tcp" and parts.hostname and parts.port is not None:
-            return parts.hostname, parts.port
-    except ValueError:
-        pass
-    raise typer.BadParameter(f"expected tcp://HOST:PORT, got {uri!r}", param_hint="--uri")

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recognizer.cli.options import note, refuse_overwriting
-from recognizer.errors import InputError
+from recognizer.cli.options import Format, OutputFormat, note
+from recognizer.cli.outputs import Outputs
+from recognizer.support.errors import InputError
 
 if TYPE_CHECKING:
-    from recognizer.acceptor import Acceptor
+    from recognizer.graph.acceptor import Acceptor
 
 app = typer.Typer()
 
@@ -30,13 +31,9 @@ class Method(StrEnum):
     WITTEN_BELL = "witten-bell"
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
 @app.command()
 def train(
+    context: typer.Context,
     texts: Texts,
     output: Annotated[Path, typer.Option("-o", "--output", help="The ARPA file; .gz compresses it.")],
     order: Annotated[int, typer.Option(min=1, max=20, help="Words in the longest n-gram.")] = 3,
@@ -51,13 +48,14 @@ def train(
     vocabulary: Annotated[Path | None, typer.Option(help="A file of words to add to the text's.")] = None,
 ) -> None:
     """Estimate an interpolated n-gram model and write it as ARPA."""
+    from recognizer.corpus import corpus_files
     from recognizer.ngram import train_ngram
     from recognizer.ngram.estimation import DEFAULT_K
 
     if k is not None and smoothing != Method.COUNTS:
         raise typer.BadParameter("it applies only to --smoothing counts", param_hint="--k")
     class_files = _class_files(classes or [])
-    refuse_overwriting(output, [*texts, compounds, vocabulary, *class_files.values()])
+    Outputs(context, "output").spare(corpus_files(texts))
     model = train_ngram(
         _sentences(texts),
         order,
@@ -83,7 +81,7 @@ def perplexity(
         typer.Argument(metavar="[MODEL] TEXT_OR_MANIFEST...", help="The ARPA model, then what to measure."),
     ],
     lm: Annotated[Path | None, typer.Option("--lm", help="The model, if it is not the first file.")] = None,
-    output_format: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    output_format: OutputFormat = Format.text,
 ) -> None:
     """Measure how well a model predicts a text. Unknown words are counted, and not scored."""
     from recognizer import ngram
@@ -92,7 +90,7 @@ def perplexity(
     if not texts:
         raise typer.BadParameter("give a model and a text")
     result = ngram.perplexity(ngram.read_arpa(model), _sentences(texts))
-    if output_format == Format.JSON:
+    if output_format == Format.json:
         rates = {"perplexity": result.perplexity, "unknown_rate": result.unknown_rate}
         typer.echo(json.dumps(rates | vars(result)))
     else:
@@ -103,7 +101,7 @@ def perplexity(
 
 
 def _lines(path: Path | None) -> list[str]:
-    from recognizer.files import read_text
+    from recognizer.support.files import read_text
 
     return [line for line in read_text(path).split("\n") if line.strip()] if path else []
 
@@ -135,8 +133,11 @@ def _class_files(classes: list[str]) -> dict[str, Path]:
 def _members(name: str, path: Path) -> "Acceptor":
     """A list's values; or a grammar's rule of this name, or else its active rules."""
     from recognizer.grammar import read_grammar, read_values, values_acceptor
+    from recognizer.grammar.readers.formats import bundled_grammars
 
-    if path.suffix.lower() not in _GRAMMAR_SUFFIXES:
+    if path.suffix.lower() not in _GRAMMAR_SUFFIXES and (
+        path.exists() or str(path) not in bundled_grammars()
+    ):
         return values_acceptor(read_values(path))
     grammar = read_grammar(path)
     try:

@@ -19,10 +19,11 @@ from recognizer.cli import (
     lm,
     pronounce,
     score,
+    serve,
     train,
     tune,
 )
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 app = typer.Typer(
     help="Offline recognizer for speech that follows a grammar.",
@@ -31,10 +32,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (decode, live, evaluate, score, tune, train, enroll, align, pronounce, dtw):
+for module in (decode, live, serve, evaluate, score, tune, train, enroll, align, pronounce, dtw):
     app.add_typer(module.app)
 app.add_typer(
-    grammar.app, name="grammar", help="Check, parse, sample and draw grammars.", no_args_is_help=True
+    grammar.app, name="grammar", help="List, check, parse, sample and draw grammars.", no_args_is_help=True
 )
 app.add_typer(lm.app, name="lm", help="Train and measure n-gram language models.", no_args_is_help=True)
 
@@ -48,7 +49,22 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="recognizer")
+        try:
+            app(prog_name="recognizer")
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()  # here, so that a full disk is reported like any other fault
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try that output again as it exits
+        sys.exit(1 if isinstance(error, BrokenPipeError) else f"error: {error}")
+    except SystemError as error:
+        if not _interrupted(error):
+            raise
+        sys.exit(130)
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    """A numba kernel that returns after Ctrl-C wraps the interrupt in a SystemError."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _interrupted(error.__context__))

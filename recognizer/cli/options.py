@@ -1,15 +1,33 @@
 """Options that several commands share, and the recognizer that they describe."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from recognizer import Recognizer
+from recognizer.frontend.registry import FRONT_ENDS
 
-Grammar = Annotated[Path | None, typer.Option("--grammar", help="JSGF, SRGS, or a .txt file of phrases.")]
+if TYPE_CHECKING:
+    from recognizer import Model as AcousticModel
+    from recognizer import Recognizer
+    from recognizer.grammar import Grammar as RuleTree
+    from recognizer.live.wake import WakePhrases
+
+FrontEnd = StrEnum("FrontEnd", list(FRONT_ENDS))  # type: ignore[misc]
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+
+
+OutputFormat = Annotated[Format, typer.Option("--format")]
+Grammar = Annotated[
+    Path | None,
+    typer.Option("--grammar", help="JSGF, SRGS, a .txt file of phrases, or a name from `grammar list`."),
+]
 Lm = Annotated[Path | None, typer.Option("--lm", help="An ARPA n-gram model.")]
 Graph = Annotated[Path | None, typer.Option("--graph", help="A graph saved by `compile`.")]
 Lexicons = Annotated[list[Path] | None, typer.Option("--lexicon", help="More pronunciations. Repeatable.")]
@@ -18,7 +36,9 @@ Slots = Annotated[
     typer.Option("--slot", metavar="RULE=FILE", help="Values for a rule or class. Repeatable."),
 ]
 Rules = Annotated[list[str] | None, typer.Option("--rule", help="Activate only this rule. Repeatable.")]
-Model = Annotated[str, typer.Option("--model", help="compact, accurate, or a model file.")]
+Model = Annotated[
+    str | None, typer.Option("--model", help="accurate (the default), compact, or a model file.")
+]
 SettingsFile = Annotated[Path | None, typer.Option("--settings", help="Settings saved by `tune`.")]
 Nbest = Annotated[int | None, typer.Option("--nbest", min=1, max=1000, help="Word strings to list.")]
 Beam = Annotated[float | None, typer.Option("--beam", min=0, help="Score beam. Default: the model's.")]
@@ -27,18 +47,14 @@ Threshold = Annotated[
     float | None, typer.Option("--threshold", min=0, max=1, help="Rejection threshold: higher rejects more.")
 ]
 NoReject = Annotated[bool, typer.Option("--no-reject", help="Always give the best complete path.")]
+Wake = Annotated[
+    list[str] | None,
+    typer.Option("--wake", metavar="PHRASE", help="A wake phrase, typed or enrolled. Repeatable."),
+]
 Jobs = Annotated[int, typer.Option("--jobs", min=1, help="Processes to use.")]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 ]
-
-
-def refuse_overwriting(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Also catches an output that cannot be a file before the work is done, not after."""
-    if output.is_dir():
-        raise typer.BadParameter(f"{output} is a folder", param_hint="--output")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise typer.BadParameter(f"{output} is also an input", param_hint="--output")
 
 
 def slot_files(slots: list[str] | None) -> dict[str, Path]:
@@ -57,22 +73,36 @@ def note(message: str) -> None:
     typer.echo(message, err=True)
 
 
+def wake_phrases(
+    phrases: list[str] | None, model: "AcousticModel", lexicon: str
+) -> "WakePhrases | tuple[()]":
+    if not phrases:
+        return ()
+    from recognizer.live.wake import WakePhrases
+
+    wake = WakePhrases(phrases, model, lexicon)
+    for warning in wake.warnings:
+        note(f"warning: {warning}")
+    return wake
+
+
 def open_recognizer(
-    grammar: Path | None,
+    grammar: "Path | RuleTree | None",
     lm: Path | None,
     graph: Path | None,
     lexicons: list[Path] | None,
     slots: list[str] | None,
     rules: list[str] | None,
-    model: str,
+    model: str | None,
     settings_file: Path | None = None,
     no_reject: bool = False,
+    default_slots: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> "Recognizer":
     """`settings` are fields of `Settings`; those that are None keep the model's or the file's value."""
     if sum(language is not None for language in (grammar, lm, graph)) != 1:
         raise typer.BadParameter("give exactly one of --grammar, --lm and --graph")
-    values = slot_files(slots)
+    values = {**(default_slots or {}), **slot_files(slots)}
 
     from recognizer import Recognizer
     from recognizer.model import read_settings

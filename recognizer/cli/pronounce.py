@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from recognizer.cli import options
-from recognizer.cli.lm import Format
-from recognizer.errors import InputError
+from recognizer.cli.options import Format, OutputFormat
+from recognizer.support.errors import InputError
 
 app = typer.Typer()
 
@@ -23,11 +23,13 @@ def pronounce(
     ] = None,
     no_rules: Annotated[bool, typer.Option("--no-rules", help="Only the dictionary's plain phones.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=1000, help="Variants to list.")] = 40,
-    output_format: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    output_format: OutputFormat = Format.text,
 ) -> None:
     """List a phrase's pronunciations under the phonological rules, each with its cost in nats."""
+    from recognizer.compiler.guard import require_pynini
+
+    require_pynini()
     from recognizer.compiler.variants import phrase_variants
-    from recognizer.files import read_text
     from recognizer.grammar.spoken import spoken_words
     from recognizer.lexicon import (
         RuleSet,
@@ -37,16 +39,17 @@ def pronounce(
         read_lexicon,
     )
     from recognizer.lexicon import pronounce as pronounce_token
+    from recognizer.support.files import read_text
 
     lexicon, english, phones = english_lexicon(), True, None
     rule_set = parse_rules(english_rules_text())
     if model:
-        from recognizer.compiler.graphs import model_lexicon, model_voice
+        from recognizer.compiler.compiler import model_inventory, model_lexicon
         from recognizer.model import load_model
 
         loaded = load_model(model)
         english, rule_set = loaded.english, parse_rules(loaded.rules)
-        lexicon, phones = model_lexicon(loaded), model_voice(loaded).labels
+        lexicon, phones = model_lexicon(loaded), model_inventory(loaded).labels
         no_rules |= not (loaded.optional_rules or rules)
     if rules:
         rule_set = parse_rules(read_text(rules), rules)
@@ -64,7 +67,7 @@ def pronounce(
         words, lexicon, RuleSet(plain=rule_set.plain) if no_rules else rule_set, limit + 1
     )
 
-    if output_format == Format.JSON:
+    if output_format == Format.json:
         listed = [
             {"phones": " ".join(sound.phones), "cost": round(sound.cost, 3)} for sound in variants[:limit]
         ]

@@ -3,13 +3,12 @@
 import dataclasses
 import json
 import re
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recognizer.cli.options import note
+from recognizer.cli.options import Format, OutputFormat, note
 
 if TYPE_CHECKING:
     from recognizer.corpus import Pair
@@ -17,12 +16,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-class SummaryFormat(StrEnum):
-    text = "text"
-    json = "json"
-
-
-Format = Annotated[SummaryFormat, typer.Option("--format")]
 NoNormalize = Annotated[
     bool, typer.Option("--no-normalize", help="Let letter case, punctuation and Unicode form count.")
 ]
@@ -34,10 +27,10 @@ Show = Annotated[
 @app.command()
 def score(
     reference: Annotated[
-        Path, typer.Argument(help="trn, Kaldi text, plain lines, a manifest or a data folder.")
+        Path, typer.Argument(help="trn, stm, Kaldi text, plain lines, a manifest or a data folder.")
     ],
     hypotheses: Annotated[
-        Path, typer.Argument(help="The same, or Sphinx hypotheses, or JSON from `decode`.")
+        Path, typer.Argument(help="The same, or ctm, Sphinx hypotheses, or JSON from `decode`.")
     ],
     compare: Annotated[
         Path | None, typer.Option(help="A second system's hypotheses: test whether the two really differ.")
@@ -52,13 +45,13 @@ def score(
     ] = None,
     utt2spk: Annotated[Path | None, typer.Option(help="Lines of `id speaker`, for rates by speaker.")] = None,
     show: Show = 5,
-    output_format: Format = SummaryFormat.text,
+    output_format: OutputFormat = Format.text,
 ) -> None:
     """Count the errors in a file of hypotheses."""
     from recognizer.corpus import read_pairs
     from recognizer.evaluation import scoring, terminal
 
-    scores = []
+    scores, sclite = [], sclite or reference.suffix.lower() == ".stm"
     for path in [hypotheses, compare] if compare else [hypotheses]:
         pairs, by_id = read_pairs(reference, path, ids)
         if not by_id and ids is None:
@@ -70,7 +63,7 @@ def score(
             listed = terminal.printable(", ".join(missing[:20])) + (", ..." if len(missing) > 20 else "")
             note(f"warning: {path}: no hypothesis for {len(missing):,}, counted as deletions: {listed}")
     comparison = scoring.compare(*scores) if compare else None
-    if output_format == SummaryFormat.json:
+    if output_format == Format.json:
         figures = scores[0].to_json()
         if comparison:
             figures["comparison"] = dataclasses.asdict(comparison) | {"second": scores[1].to_json()}
@@ -82,10 +75,10 @@ def score(
 
 
 def _with_speakers(pairs: list["Pair"], utt2spk: Path | None, sclite: bool) -> list["Pair"]:
-    from recognizer.corpus.layouts import read_table
+    from recognizer.corpus.layouts import read_kaldi_table
 
     if utt2spk:
-        speakers = {name: entry.text for name, entry in read_table(utt2spk).items()}
+        speakers = {name: entry.text for name, entry in read_kaldi_table(utt2spk).items()}
         return [pair._replace(speaker=speakers.get(pair.id, "(unknown)")) for pair in pairs]
     if sclite and all(re.search("[-_]", pair.id) for pair in pairs):  # sclite's `speaker-utterance` ids
         return [pair._replace(speaker=pair.speaker or re.split("[-_]", pair.id)[0]) for pair in pairs]

@@ -1,31 +1,26 @@
 """``train``."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recognizer.cli import options
+from recognizer.cli.outputs import Outputs
 
 app = typer.Typer()
 
 
-class FrontEnd(StrEnum):
-    mfcc = "mfcc"
-    compact = "compact"
-    whisper = "whisper"
-
-
 @app.command()
 def train(
+    context: typer.Context,
     manifests: Annotated[list[Path], typer.Argument(help="Transcribed recordings.", show_default=False)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     lexicon: Annotated[
         list[Path] | None,
         typer.Option(help="The model's words. Default: the English dictionary. Repeatable."),
     ] = None,
-    front_end: Annotated[FrontEnd, typer.Option()] = FrontEnd.mfcc,
+    front_end: Annotated[options.FrontEnd, typer.Option()] = options.FrontEnd["mfcc"],
     english: Annotated[
         bool, typer.Option("--english", help="Keep the English dictionary and guesses behind --lexicon.")
     ] = False,
@@ -39,15 +34,16 @@ def train(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Make templates from recordings and their transcripts."""
-    options.refuse_overwriting(output, [*manifests, *(lexicon or ()), rules])
+    outputs = Outputs(context, "output")
 
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
-    from recognizer.corpus import read_corpus
+    from recognizer.corpus import corpus_files, read_corpus
     from recognizer.training.train import train as train_model
 
     recordings = [recording for manifest in manifests for recording in read_corpus(manifest)]
+    outputs.spare(corpus_files(manifests, recordings))
     console, bars = Console(stderr=True), dict[str, TaskID]()
     with Progress(console=console, transient=True, disable=not console.is_terminal) as display:
 

@@ -8,14 +8,17 @@ import typer
 
 from recognizer.cli import options
 from recognizer.cli.evaluate import NoiseFile, Snrs, TestSet, exit_on_failures, noise_levels
+from recognizer.cli.options import Format, OutputFormat
+from recognizer.cli.outputs import Outputs
 from recognizer.cli.progress import track
-from recognizer.cli.score import Format, NoNormalize, SummaryFormat
+from recognizer.cli.score import NoNormalize
 
 app = typer.Typer()
 
 
 @app.command()
 def tune(
+    context: typer.Context,
     manifest: TestSet,
     grammar: options.Grammar = None,
     lm: options.Lm = None,
@@ -23,7 +26,7 @@ def tune(
     lexicons: options.Lexicons = None,
     slots: options.Slots = None,
     rules: options.Rules = None,
-    model: options.Model = "compact",
+    model: options.Model = None,
     settings: options.SettingsFile = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the settings for --settings.")
@@ -41,13 +44,10 @@ def tune(
     snrs: Snrs = None,
     no_normalize: NoNormalize = False,
     jobs: options.Jobs = 1,
-    output_format: Format = SummaryFormat.text,
+    output_format: OutputFormat = Format.text,
 ) -> None:
     """Choose the weights, band, beams and rejection threshold on a dev set."""
-    if output:
-        options.refuse_overwriting(
-            output, [manifest, grammar, lm, graph, noise, Path(model), *(lexicons or [])]
-        )
+    outputs = Outputs(context, "output", "plot")
     if plot:
         from recognizer.plots.figures import FORMATS, save_figure
         from recognizer.plots.tuning import tuning_figure
@@ -55,13 +55,17 @@ def tune(
         if plot.suffix.lower()[1:] not in FORMATS:
             raise typer.BadParameter(f"the name must end in .{', .'.join(FORMATS)}", param_hint="--plot")
     noises = noise_levels(noise, snrs)
-    from recognizer.corpus import read_corpus
+    from recognizer.corpus import corpus_files, read_corpus
     from recognizer.evaluation import terminal, tuning
     from recognizer.model import write_settings
 
+    recognizer = options.open_recognizer(grammar, lm, graph, lexicons, slots, rules, model, settings)
+    recordings = read_corpus(manifest)
+    outputs.spare_imports(recognizer.graph.grammar)
+    outputs.spare(corpus_files([manifest], recordings))
     tuned = tuning.tune(
-        options.open_recognizer(grammar, lm, graph, lexicons, slots, rules, model, settings),
-        read_corpus(manifest),
+        recognizer,
+        recordings,
         noises=noises,
         tolerance=tolerance,
         false_accepts=false_accepts,
@@ -69,7 +73,7 @@ def tune(
         jobs=jobs,
         progress=track,
     )
-    print(json.dumps(tuned.to_json()) if output_format == SummaryFormat.json else terminal.tuning_text(tuned))
+    print(json.dumps(tuned.to_json()) if output_format == Format.json else terminal.tuning_text(tuned))
     if output:
         write_settings(output, tuned.chosen())
     else:

@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from recognizer.archive import read_archive, write_archive
 from recognizer.compiler.guard import guarded_build
 from recognizer.compiler.job import Built, Job, Stage, Transducer
-from recognizer.errors import InputError
-from recognizer.files import cache_folder
+from recognizer.support.archive import read_archive, write_archive
+from recognizer.support.errors import InputError
+from recognizer.support.files import cache_folder
 
 MAX_BYTES = 1 << 30
 _KIND, _VERSION = "cached graph", 1

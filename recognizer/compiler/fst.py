@@ -1,6 +1,7 @@
 """Moving arcs between arrays and pynini through OpenFst's binary formats, many times faster than a loop."""
 
 import struct
+from typing import Literal
 
 import numpy as np
 import pynini
@@ -10,15 +11,17 @@ from recognizer.compiler.job import FST_ARC, Transducer, fst_arcs
 
 _MAGIC = 2125659606
 _EXPANDED_AND_MUTABLE = 3
+_SORTED = {None: 0, "ilabel": 1 << 28, "olabel": 1 << 30}  # bits of OpenFst's properties
 _VECTOR_HEADER = struct.Struct("<ii6si8siiQqqq")
 _CONST_HEADER = struct.Struct("<ii5si8siiQqqq")
 _CONST_STATE = np.dtype([("final", "f4"), ("first", "u4"), ("count", "u4"), ("epsilons", "u4", 2)])
 _STORED_ARC = np.dtype([("ilabel", "i4"), ("olabel", "i4"), ("cost", "f4"), ("target", "i4")])
 
 
-def to_fst(transducer: Transducer) -> pynini.Fst:
+def to_fst(transducer: Transducer, sort_by: Literal["ilabel", "olabel"] | None = None) -> pynini.Fst:
     arcs, final_costs = transducer
-    arcs = arcs[np.argsort(arcs["source"], kind="stable")]
+    keys = arcs["source"].astype(np.int64) << 32 | arcs[sort_by] if sort_by else arcs["source"]
+    arcs = arcs[np.argsort(keys, kind="stable")]
     counts = np.bincount(arcs["source"], minlength=len(final_costs))
     # Each state is its final cost and a 64-bit count, followed by four numbers for each arc.
     body = np.zeros(3 * len(counts) + 4 * len(arcs), np.int32)
@@ -29,7 +32,17 @@ def to_fst(transducer: Transducer) -> pynini.Fst:
     for offset, name in enumerate(_STORED_ARC.names or ()):
         body[arc_places + offset] = arcs[name].view(np.int32)
     header = _VECTOR_HEADER.pack(
-        _MAGIC, 6, b"vector", 8, b"standard", 2, 0, _EXPANDED_AND_MUTABLE, 0, len(counts), len(arcs)
+        _MAGIC,
+        6,
+        b"vector",
+        8,
+        b"standard",
+        2,
+        0,
+        _EXPANDED_AND_MUTABLE | _SORTED[sort_by],
+        0,
+        len(counts),
+        len(arcs),
     )
     return pynini.Fst.read_from_string(header + body.tobytes())
 

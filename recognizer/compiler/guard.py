@@ -1,23 +1,28 @@
 """Building a graph in a child process, since pynini ignores Ctrl-C and aborts when memory ends."""
 
+import importlib.util
 import os
 import pickle
-import resource
-import signal
 import subprocess
 import sys
+import tempfile
+import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from recognizer.compiler.job import Built, Job, Transducer
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 # A G that cannot explode, and is below this size, is built before anyone could wait for it.
-_ARCS_BUILT_IN_PROCESS = 10_000
+_ARCS_BUILT_IN_PROCESS = 30_000
 BASE_SECONDS, SECONDS_PER_ARC = 20, 1e-3
 BASE_BYTES, BYTES_PER_ARC = 2 << 30, 10_000
-_NO_PYNINI = 3
-_INSTALL_PYNINI = "compiling needs pynini, which conda-forge has for this platform; or use a compiled --graph"
+_POLL_SECONDS = 0.02
+# Its input ends when the parent dies.
+_WATCHDOG = "import os, sys; sys.stdin.read(); os.kill(int(sys.argv[1]), 9)"
 
 
 def is_quick(job: Job) -> bool:
@@ -39,56 +44,92 @@ def _unfolded_arcs(grammar: Transducer) -> int:
     return count
 
 
+def require_pynini() -> None:
+    if importlib.util.find_spec("pynini") is None:
+        raise InputError(
+            "compiling needs pynini: `conda install -c conda-forge pynini`, or use a compiled --graph"
+        )
+
+
+def build_here(job: Job, keep_stages: bool = False) -> Built:
+    require_pynini()
+    from recognizer.compiler.stages import build
+
+    return build(job, keep_stages)
+
+
 def guarded_build(job: Job, keep_stages: bool = False) -> Built:
     if is_quick(job):
-        try:
-            from recognizer.compiler.stages import build
-        except ImportError as error:
-            raise InputError(_INSTALL_PYNINI) from error
-        return build(job, keep_stages)
-
-    seconds = int(BASE_SECONDS + SECONDS_PER_ARC * len(job.grammar.arcs))
+        return build_here(job, keep_stages)
+    require_pynini()
+    seconds = BASE_SECONDS + SECONDS_PER_ARC * len(job.grammar.arcs)
     memory = BASE_BYTES + BYTES_PER_ARC * len(job.grammar.arcs)
-    search_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
-    child = subprocess.run(  # which kills the child on Ctrl-C
-        [sys.executable, "-P", "-m", __name__, str(seconds), str(memory)],
-        input=pickle.dumps((job, keep_stages)),
-        capture_output=True,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": search_path},
-        check=False,
-    )
-    if child.returncode == 0:
-        built: Built = pickle.loads(child.stdout)
-        return built
-    complaint = child.stderr.decode(errors="replace")
-    if child.returncode == _NO_PYNINI:
-        raise InputError(_INSTALL_PYNINI)
-    if child.returncode < 0 or "MemoryError" in complaint:
-        out_of_time = child.returncode == -signal.SIGXCPU
-        limit = f"{seconds} s" if out_of_time else f"{memory / (1 << 30):.1f} GB"
+    with (
+        tempfile.TemporaryFile() as request,
+        tempfile.TemporaryFile() as answer,
+        tempfile.TemporaryFile() as log,
+    ):
+        pickle.dump((job, keep_stages), request)
+        request.seek(0)
+        with _compiler_process(stdin=request, stdout=answer, stderr=log) as child:
+            passed = _limit_passed(child, seconds, memory)
+        log.seek(0)
+        complaint = log.read().decode(errors="replace")
+        if child.returncode == 0:
+            answer.seek(0)
+            built: Built = pickle.load(answer)
+            return built
+    if passed or child.returncode < 0 or "MemoryError" in complaint or "bad_alloc" in complaint:
         raise InputError(
-            f"the graph grew past the limit of {limit} while it was compiled;"
+            f"the graph grew past the limit of {passed or 'the free memory'} while it was compiled;"
             " look for repeats or optional parts that can match the same words in very many ways"
         )
     raise RuntimeError(f"the compiler failed:\n{complaint}")
 
 
-def _limit(kind: int, amount: int) -> None:
-    hard = resource.getrlimit(kind)[1]
-    resource.setrlimit(kind, (amount if hard == resource.RLIM_INFINITY else min(amount, hard), hard))
+@contextmanager
+def _compiler_process(**streams: Any) -> Iterator[subprocess.Popen]:
+    """A child that is killed and reaped on leaving, and killed by a second one if this process dies.
+
+    pynini holds the interpreter's lock while it works, so the child cannot watch for that itself.
+    """
+    search_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": search_path}
+    # OpenFst allocates each state alone. With GNU's C library, huge pages save a fifth of the time.
+    environment.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.mxfast=0")
+    with ExitStack() as stack:
+
+        def start(*arguments: str, **options: Any) -> subprocess.Popen:
+            process = subprocess.Popen([sys.executable, *arguments], **options)
+            stack.callback(process.communicate)
+            stack.callback(process.kill)
+            return process
+
+        child = start("-P", "-m", __name__, env=environment, **streams)
+        start("-I", "-S", "-c", _WATCHDOG, str(child.pid), stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        yield child
 
 
-def _serve(seconds: int, memory: int) -> None:
-    try:
-        from recognizer.compiler.stages import build
-    except ImportError:
-        sys.exit(_NO_PYNINI)
-    _limit(resource.RLIMIT_CORE, 0)
-    _limit(resource.RLIMIT_CPU, seconds)
-    if sys.platform == "linux":  # elsewhere this limit is not enforced
-        _limit(resource.RLIMIT_DATA, memory)
-    pickle.dump(build(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+def _limit_passed(child: subprocess.Popen, seconds: float, memory: int) -> str | None:
+    """Wait until the child ends, or has used more CPU time or memory than it may."""
+    import psutil
+
+    while child.poll() is None:
+        with suppress(psutil.Error):
+            # On Windows, a virtual environment's python starts the real one.
+            processes = [
+                process := psutil.Process(child.pid),
+                *(process.children() if psutil.WINDOWS else ()),
+            ]
+            if sum(sum(each.cpu_times()[:2]) for each in processes) > seconds:
+                return f"{seconds:.0f} s"
+            if sum(each.memory_info().rss for each in processes) > memory:
+                return f"{memory / (1 << 30):.1f} GB"
+        time.sleep(_POLL_SECONDS)
+    return None
 
 
 if __name__ == "__main__":
-    _serve(*map(int, sys.argv[1:]))
+    from recognizer.compiler.stages import build
+
+    pickle.dump(build(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

@@ -30,8 +30,8 @@ class Transducer(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Voice:
-    """The part of a model that P and C are made from. The fields are those of `Model`."""
+class Inventory:
+    """A model's phones, units and rules: what P and C are made from. The fields are those of `Model`."""
 
     phones: tuple[str, ...]
     contexts: np.ndarray
@@ -77,7 +77,7 @@ class Job:
     calls: list[int]
     back_off: int
     phrases: list[Phrase]
-    voice: Voice
+    inventory: Inventory
 
     @cached_property
     def deterministic(self) -> bool:
@@ -88,7 +88,7 @@ class Job:
     def digest(self) -> bytes:
         described = repr((self.sounds, self.calls, self.back_off, self.phrases)).encode()
         arrays = self.grammar.arcs.tobytes() + self.grammar.final_costs.tobytes()
-        return hashlib.sha256(described + arrays + self.voice.digest).digest()
+        return hashlib.sha256(described + arrays + self.inventory.digest).digest()
 
 
 class Stage(NamedTuple):

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import pynini
 
 from recognizer.lexicon.entries import Pronunciation, distinct
-from recognizer.lexicon.labels import SILENCE
+from recognizer.lexicon.labels import SILENCE_PHONE
 from recognizer.lexicon.rules import SPOKEN, Context, RuleSet
 
-WORD_END = "#"
+WORD_BOUNDARY = "#"
 
 
 class _Past(NamedTuple):
@@ -39,7 +39,7 @@ class _Rewriter:
     def __init__(self, rules: RuleSet, names: list[str], optional_rules: bool) -> None:
         self._rules = rules
         self._known = set(names)
-        self.index = {name: index for index, name in enumerate(dict.fromkeys([SILENCE, *names]))}
+        self.index = {name: index for index, name in enumerate(dict.fromkeys([SILENCE_PHONE, *names]))}
         self._masks: dict[Context, int] = {}
         self.anything = self._mask(Context())
         self.after_boundary = self._mask(Context(boundary=True))
@@ -55,7 +55,7 @@ class _Rewriter:
         }
         self._plain = {name: self._voiced([Pronunciation(rules.plain_phones([name]))]) for name in self.index}
         self._choices: dict[tuple[_Past, str], list[_Choice]] = {}
-        self.edge = self._past_after(SILENCE, (SILENCE,), _Past(frozenset(), "", True, False))
+        self.edge = self._past_after(SILENCE_PHONE, (SILENCE_PHONE,), _Past(frozenset(), "", True, False))
 
     def choices(self, past: _Past, label: str) -> list[_Choice]:
         if (past, label) not in self._choices:
@@ -86,7 +86,7 @@ class _Rewriter:
 
     def _past_after(self, label: str, phones: tuple[str, ...], past: _Past) -> _Past:
         spoken = SPOKEN + phones[-1] if phones else past.spoken
-        pause = label == SILENCE
+        pause = label == SILENCE_PHONE
         has_phones = not pause and (past.word_has_phones or bool(phones))
         return _Past(self._satisfied[label], spoken if spoken in self._asked else "", pause, has_phones)
 
@@ -126,11 +126,11 @@ def phonology_fst(
     `barriers` are copied and act as the edge of an utterance.
     Without `optional_rules`, P only turns finer labels into plain phones.
     """
-    word_end = labels.get(WORD_END)
+    word_end = labels.get(WORD_BOUNDARY)
     markers = {0, word_end, *transparent, *barriers}
     names = [name for name, number in labels.items() if number not in markers]
     rewriter = _Rewriter(rules, names, optional_rules)
-    pause_bit = 1 << 2 * rewriter.index[SILENCE] + 1
+    pause_bit = 1 << 2 * rewriter.index[SILENCE_PHONE] + 1
 
     fst = pynini.Fst()
     states: dict[tuple[_Past, int], int] = {}
@@ -166,7 +166,9 @@ def phonology_fst(
         past, allowed = unexpanded.pop()
         state = states[past, allowed]
         for name in names:
-            if allowed & (pause_bit if name == SILENCE else 1 << 2 * rewriter.index[name] + past.boundary):
+            if allowed & (
+                pause_bit if name == SILENCE_PHONE else 1 << 2 * rewriter.index[name] + past.boundary
+            ):
                 for phones, cost, next_past, next_allowed in rewriter.choices(past, name):
                     target = state_before(phones[1:], state_of(next_past, next_allowed))
                     add_arc(state, labels[phones[0]] if phones else 0, labels[name], target, cost)

@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 import pynini
 
+from recognizer.compiler.context import context_fst, with_next_phones
 from recognizer.compiler.fst import from_fst, optimized_in_place, to_fst
 from recognizer.compiler.job import (
     BACK_OFF,
@@ -18,51 +19,60 @@ from recognizer.compiler.job import (
     PAUSE,
     WORD_END,
     Built,
+    Inventory,
     Job,
     Stage,
     Transducer,
-    Voice,
     fst_arcs,
 )
-from recognizer.compiler.phonology import phonology_fst
+from recognizer.compiler.phonology import WORD_BOUNDARY, phonology_fst
 
 PAUSE_COST = 1.0
 # OpenFst's default rounds costs to a thousandth at every phone.
 _DELTA = 1e-5
+# In arcs of G. A larger one is a list or an n-gram, which shrinks by little for most of the compile time.
+_MINIMIZED_UP_TO = 5000
 
 
 def build(job: Job, keep_stages: bool = False) -> Built:
     stages = []
 
-    def record(name: str, fst: pynini.Fst) -> Transducer:
-        transducer = from_fst(fst)
+    def record(name: str, transducer: Transducer) -> Transducer:
         stages.append(
-            Stage(name, fst.num_states(), len(transducer.arcs), transducer if keep_stages else None)
+            Stage(
+                name, len(transducer.final_costs), len(transducer.arcs), transducer if keep_stages else None
+            )
         )
         return transducer
 
     grammar = _with_phrases(record("G", _optimized_grammar(job)), job)
     entries = _number_repeats(grammar, len(job.sounds))
-    fst = pynini.compose(to_fst(_lexicon(job, entries)).arcsort("olabel"), to_fst(grammar).arcsort("ilabel"))
+    fst = pynini.compose(to_fst(_lexicon(job, entries), "olabel"), to_fst(grammar, "ilabel"), connect=False)
     # Determinizing pulls each word's cost towards its first phones, which lets the beams see it early.
-    fst = optimized_in_place(pynini.determinize(fst.project("input"), delta=_DELTA), determinize=False)
-    fst = to_fst(_with_entries_as_output(from_fst(fst), job, entries))
-    record("LG", fst)
-    fst = pynini.compose(_phonology(job.voice), fst.arcsort("ilabel"))
-    record("PLG", fst)
-    fst = optimized_in_place(_in_context(fst, job.voice).rmepsilon())
-    return Built(record("CPLG", fst), stages)
+    fst = pynini.determinize(fst.project("input"), delta=_DELTA)
+    is_small = len(grammar.arcs) <= _MINIMIZED_UP_TO
+    if is_small or job.back_off in grammar.arcs["ilabel"]:
+        fst = optimized_in_place(fst, determinize=False)
+    fst = to_fst(record("LG", _with_entries_as_output(from_fst(fst), job, entries)), "ilabel")
+    fst = pynini.compose(_phonology(job.inventory), fst)
+    phones = record("PLG", from_fst(fst))
+    if is_small:
+        fst = optimized_in_place(pynini.compose(context_fst(job.inventory), fst).rmepsilon())
+    else:
+        context = context_fst(job.inventory, sees_next=True)
+        fst = pynini.compose(context, to_fst(with_next_phones(phones, job.inventory)))
+    return Built(record("CPLG", from_fst(fst)), stages)
 
 
-def _optimized_grammar(job: Job) -> pynini.Fst:
+def _optimized_grammar(job: Job) -> Transducer:
     fst = to_fst(job.grammar)
     if job.deterministic:
-        return fst.connect()
+        return from_fst(fst.connect())
     fst.rmepsilon()
     if fst.properties(pynini.ACYCLIC, True) == pynini.ACYCLIC:
-        return optimized_in_place(pynini.determinize(fst, delta=_DELTA), determinize=False)
+        return from_fst(optimized_in_place(pynini.determinize(fst, delta=_DELTA), determinize=False))
     # Two loops that read the same words at different costs cannot be determinized with their costs.
-    return optimized_in_place(fst).rmepsilon()
+    return from_fst(optimized_in_place(fst).rmepsilon())
 
 
 def _with_phrases(grammar: Transducer, job: Job) -> Transducer:
@@ -141,43 +151,19 @@ def _with_entries_as_output(acceptor: Transducer, job: Job, entries: np.ndarray)
 
 
 @lru_cache(maxsize=4)
-def _phonology(voice: Voice) -> pynini.Fst:
-    labels = voice.labels
+def _phonology(inventory: Inventory) -> pynini.Fst:
+    labels = inventory.labels
     fst = phonology_fst(
-        voice.rule_set,
-        labels | {"#": WORD_END},
+        inventory.rule_set,
+        labels | {WORD_BOUNDARY: WORD_END},
         transparent=[WORD_END, BACK_OFF],
         barriers=[CALL],
-        optional_rules=voice.optional_rules,
+        optional_rules=inventory.optional_rules,
     )
     # The schwa is a label of the lexicon even where the model has no templates for it.
     stand_ins = [
         (labels[name], labels[fallback[0]])
-        for name, fallback in voice.rule_set.allophones.items()
-        if name in labels and name not in voice.phones and len(fallback) == 1 and fallback[0] in labels
+        for name, fallback in inventory.rule_set.allophones.items()
+        if name in labels and name not in inventory.phones and len(fallback) == 1 and fallback[0] in labels
     ]
     return fst.relabel_pairs(ipairs=stand_ins).arcsort("olabel") if stand_ins else fst
-
-
-def _in_context(fst: pynini.Fst, voice: Voice) -> pynini.Fst:
-    """Apply C in two halves. Each remembers the last phone it read, and the first reads backwards.
-
-    Neither has to wait for a neighbour, so units stay on their own side of the word ends.
-    """
-    count = len(voice.phones)
-    phones, neighbours = np.arange(1, count), np.arange(count)[:, None]
-    pairs = fst_arcs(neighbours, phones, phones * count + neighbours, phones + 1)
-    fst = pynini.reverse(pynini.compose(_context_half(pairs, voice), pynini.reverse(fst)))
-
-    pairs = np.unique(from_fst(fst).arcs["ilabel"])
-    pairs = pairs[(pairs > PAUSE) & (pairs < WORD_END)]
-    units = voice.contexts[neighbours, pairs // count, pairs % count]
-    triples = fst_arcs(neighbours, pairs // count, units, pairs)
-    return pynini.compose(_context_half(triples[triples["ilabel"] > 0], voice), fst)
-
-
-def _context_half(arcs: np.ndarray, voice: Voice) -> pynini.Fst:
-    states = np.arange(len(voice.phones))
-    following = {PAUSE: 0, CALL: 0, BACK_OFF: states, WORD_END: states if voice.cross_word else 0}
-    copied = [fst_arcs(states, target, label, label) for label, target in following.items()]
-    return to_fst(Transducer(np.concatenate([arcs, *copied]), np.zeros(len(states)))).arcsort("olabel")

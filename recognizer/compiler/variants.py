@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import pynini
 
-from recognizer.compiler.phonology import WORD_END, phonology_fst
+from recognizer.compiler.phonology import WORD_BOUNDARY, phonology_fst
 from recognizer.lexicon import Lexicon, Pronunciation, RuleSet, pronounce
-from recognizer.lexicon.entries import fold
+from recognizer.support.text import fold
 
 
 def phrase_variants(
     words: Sequence[str], lexicon: Lexicon, rules: RuleSet, count: int
 ) -> list[Pronunciation]:
-    """The `count` cheapest surface strings, with `WORD_END` between words."""
+    """The `count` cheapest surface strings, with `WORD_BOUNDARY` between words."""
     spans = list(_spans(words, lexicon))
     names = {phone for _, _, sound in spans for phone in sound.phones}
-    names |= rules.written_phones() | {WORD_END}
+    names |= rules.written_phones() | {WORD_BOUNDARY}
     symbols = ["", *sorted(names)]
     labels = {name: number for number, name in enumerate(symbols) if name}
 
@@ -28,9 +28,9 @@ def phrase_variants(
         for phone in sound.phones:
             source, state = state, phrase.add_state()
             phrase.add_arc(source, pynini.Arc(labels[phone], labels[phone], 0, state))
-        phrase.add_arc(state, pynini.Arc(labels[WORD_END], labels[WORD_END], sound.cost, last))
+        phrase.add_arc(state, pynini.Arc(labels[WORD_BOUNDARY], labels[WORD_BOUNDARY], sound.cost, last))
 
-    phonology = phonology_fst(rules, labels, transparent=[labels[WORD_END]], barriers=[])
+    phonology = phonology_fst(rules, labels, transparent=[labels[WORD_BOUNDARY]], barriers=[])
     surface = pynini.compose(phonology, phrase).project("input").rmepsilon()
     paths = pynini.shortestpath(surface, nshortest=count, unique=True).paths()
     variants = []

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from recognizer.acceptor import BACKOFF, GARBAGE, Acceptor
-from recognizer.compiler.job import PAUSE, WORD_END, Job, Phrase, Sound, Transducer, Voice, fst_arcs
-from recognizer.errors import InputError
-from recognizer.graph import Network, make_arcs
+from recognizer.compiler.job import PAUSE, WORD_END, Inventory, Job, Phrase, Sound, Transducer, fst_arcs
+from recognizer.graph.acceptor import BACKOFF, GARBAGE, Acceptor
+from recognizer.graph.network import Network, make_arcs
 from recognizer.lexicon import Lexicon, Pronunciation, pronounce
 from recognizer.model import FILLER
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 FILLER_COST = 4.0
 _MOST_JOINED_SOUNDS = 32
@@ -27,7 +28,7 @@ def enrolled_call(key: Words) -> str:
 class Vocabulary:
     """How words sound under one model."""
 
-    voice: Voice
+    inventory: Inventory
     lexicon: Lexicon
     guess: bool
     enrolled: Collection[Words] = ()
@@ -40,14 +41,14 @@ class Vocabulary:
         """The pronunciations that the model can voice. An InputError says why there are none."""
         pronunciations, guessed = self.lexicon.get(word), False
         if not pronunciations:
-            if (word.casefold(),) in self.enrolled:
+            if (fold(word),) in self.enrolled:
                 return []
             if not self.guess:
                 raise InputError(f"no pronunciation for {word!r}; add it with --lexicon, or enroll it")
             pronunciations, guessed = pronounce(word, self.lexicon)
         sounds = self._voiced(pronunciations)
         if not sounds:
-            phone = next(phone for phone in pronunciations[0].phones if phone not in self.voice.labels)
+            phone = next(phone for phone in pronunciations[0].phones if phone not in self.inventory.labels)
             raise InputError(f"{word!r} needs the phone {phone!r}, which the model lacks")
         if guessed:
             self.guessed[word] = None
@@ -62,7 +63,7 @@ class Vocabulary:
         ]
 
     def _voiced(self, pronunciations: list[Pronunciation]) -> list[Sound]:
-        labels = self.voice.labels
+        labels = self.inventory.labels
         return [
             (tuple(map(labels.__getitem__, phones)), cost)
             for phones, cost in pronunciations
@@ -72,7 +73,7 @@ class Vocabulary:
     def plan(self, acceptor: Acceptor, compounds: Mapping[str, Words] | None = None) -> "Plan":
         """An n-gram, and nothing else, gives its `compounds`, even if it has none."""
         symbols, is_ngram, compounds = acceptor.symbols, compounds is not None, compounds or {}
-        numbers = {s.casefold(): n for n, s in enumerate(symbols) if n and n not in acceptor.calls}
+        numbers = {fold(s): n for n, s in enumerate(symbols) if n and n not in acceptor.calls}
         taught = [key for key in self.enrolled if all(word in numbers for word in key)]
         taught_words = {word for key in taught for word in key}
         spellings: list[Words] = [compounds.get(symbol, (symbol,)) for symbol in symbols]
@@ -111,7 +112,12 @@ class Vocabulary:
         labels = np.where(acceptor.labels == BACKOFF, back_off, acceptor.labels)
         arcs = fst_arcs(acceptor.sources, acceptor.targets, labels, labels, acceptor.costs)
         job = Job(
-            Transducer(arcs, acceptor.final_costs), [*sounds, []], list(calls), back_off, phrases, self.voice
+            Transducer(arcs, acceptor.final_costs),
+            [*sounds, []],
+            list(calls),
+            back_off,
+            phrases,
+            self.inventory,
         )
         for label in (0, *acceptor.calls):
             spellings[label] = (GARBAGE,) if symbols[label] == GARBAGE else ()
@@ -137,9 +143,9 @@ class Plan:
         chains = []
         for spelling in self.spellings:
             for word in spelling:
-                if numbers.setdefault(word.casefold(), len(words)) == len(words):
+                if numbers.setdefault(fold(word), len(words)) == len(words):
                     words.append(word)
-            chains.append([numbers[word.casefold()] for word in spelling])
+            chains.append([numbers[fold(word)] for word in spelling])
         # An entry's first word goes on its own arc, unless that is a call. The others follow in a chain.
         for entry in self.calls:
             chains[entry].insert(0, 0)

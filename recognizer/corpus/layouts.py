@@ -6,14 +6,16 @@ from pathlib import Path, PurePosixPath
 
 from recognizer.corpus.lines import Entry, content_lines, id_first_entries, trn_entries
 from recognizer.corpus.recording import Recording, locate, locate_stem, refuse_repeats, seconds, segment_times
-from recognizer.errors import InputError
-from recognizer.files import read_text
+from recognizer.support.errors import InputError
+from recognizer.support.files import read_text
+from recognizer.support.text import fold
 
-_SPHINX_TRANSCRIPTIONS = (".transcription", ".trans", ".lsn", ".trn")
+SPHINX_TRANSCRIPTIONS = (".transcription", ".trans", ".lsn", ".trn")
 _SPHINX_FRAMES_PER_SECOND = 100
+_Span = tuple[Path, float | None, float | None, int | None]  # the file, start, end and channel
 
 
-def read_table(path: Path) -> dict[str, Entry]:
+def read_kaldi_table(path: Path) -> dict[str, Entry]:
     """One of Kaldi's ``id value`` files."""
     entries = id_first_entries(read_text(path))
     refuse_repeats(((entry.id, entry.line) for entry in entries), path)
@@ -26,17 +28,19 @@ def read_kaldi(folder: Path) -> list[Recording]:
     bases = [absolute, Path.cwd(), *absolute.parents[:3]]
     files = {
         name: locate(_kaldi_file(entry, folder / "wav.scp"), bases)
-        for name, entry in read_table(folder / "wav.scp").items()
+        for name, entry in read_kaldi_table(folder / "wav.scp").items()
     }
-    spans: dict[str, tuple[Path, float | None, float | None]]
+    spans: dict[str, _Span]
     if (segments := folder / "segments").exists():
-        spans = {name: _kaldi_segment(entry, files, segments) for name, entry in read_table(segments).items()}
+        spans = {
+            name: _kaldi_segment(entry, files, segments) for name, entry in read_kaldi_table(segments).items()
+        }
     else:
-        spans = {name: (file, None, None) for name, file in files.items()}
+        spans = {name: (file, None, None, None) for name, file in files.items()}
     texts, speakers = (_kaldi_labels(folder / name, spans) for name in ("text", "utt2spk"))
     return [
-        Recording(name, file, texts.get(name), speakers.get(name), start=start, end=end)
-        for name, (file, start, end) in spans.items()
+        Recording(name, file, texts.get(name), speakers.get(name), start=start, end=end, channel=channel)
+        for name, (file, start, end, channel) in spans.items()
     ]
 
 
@@ -49,23 +53,25 @@ def _kaldi_file(entry: Entry, path: Path) -> str:
     return entry.text
 
 
-def _kaldi_segment(
-    entry: Entry, files: dict[str, Path], path: Path
-) -> tuple[Path, float | None, float | None]:
+def _kaldi_segment(entry: Entry, files: dict[str, Path], path: Path) -> _Span:
     fields = entry.text.split()
-    if len(fields) != 3:
-        raise InputError("expected `utterance recording start end`", path, entry.line)
-    name, start, end = fields
+    if len(fields) not in (3, 4) or not all(re.fullmatch("[0-9]{1,2}|-1", field) for field in fields[3:]):
+        raise InputError("expected `utterance recording start end [channel]`", path, entry.line)
+    name, start, end, channel = [*fields, "-1"][:4]
     if name not in files:
         raise InputError(f"the recording {name!r} is not in wav.scp", path, entry.line)
     to_the_end = re.fullmatch(r"-1(\.0*)?", end)
-    return files[name], *segment_times(start, None if to_the_end else end, path, entry.line)
+    return (
+        files[name],
+        *segment_times(start, None if to_the_end else end, path, entry.line),
+        None if channel == "-1" else int(channel),
+    )
 
 
 def _kaldi_labels(path: Path, utterances: Collection[str]) -> dict[str, str]:
     if not path.exists():
         return {}
-    entries = read_table(path)
+    entries = read_kaldi_table(path)
     for entry in entries.values():
         if entry.id not in utterances:
             raise InputError(f"the utterance {entry.id!r} has no audio", path, entry.line)
@@ -77,7 +83,7 @@ def _kaldi_labels(path: Path, utterances: Collection[str]) -> dict[str, str]:
 
 def read_sphinx(fileids: Path) -> list[Recording]:
     """``etc/NAME.fileids`` beside ``etc/NAME.transcription``, with the audio under ``wav/``."""
-    transcription = locate(fileids.stem, [fileids.parent], _SPHINX_TRANSCRIPTIONS)
+    transcription = locate(fileids.stem, [fileids.parent], SPHINX_TRANSCRIPTIONS)
     entries = trn_entries(read_text(transcription), transcription)
     listed = list(content_lines(read_text(fileids)))
     if len(listed) != len(entries):
@@ -102,7 +108,7 @@ def read_sphinx(fileids: Path) -> list[Recording]:
 
 
 def _last_part(name: str) -> str:
-    return name.rpartition("/")[2].casefold()
+    return fold(name.rpartition("/")[2])
 
 
 def _sphinx_entry(line: str, path: Path, number: int) -> tuple[str, str, float | None, float | None]:
@@ -119,5 +125,5 @@ def read_librispeech(transcripts: list[Path]) -> list[Recording]:
     return [
         Recording(name, locate_stem(name, [path.absolute().parent]), entry.text, name.partition("-")[0])
         for path in transcripts
-        for name, entry in read_table(path).items()
+        for name, entry in read_kaldi_table(path).items()
     ]

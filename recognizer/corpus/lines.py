@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 _TRN_ID = re.compile(r"\(\s*([^()]*?[^()\s])(?:\s+-?\d+(?:\.\d+)?)?\s*\)")  # Sphinx adds a score
 _SPHINX_MARKUP = re.compile(r"</?s>|<sil>|(?<!\S)\+\+\S+\+\+(?!\S)|(?<=\S)\(\d+\)(?!\S)", re.IGNORECASE)

@@ -1,23 +1,45 @@
 """Tell a corpus's format from its path and content."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from recognizer.corpus.layouts import read_kaldi, read_librispeech, read_sphinx
+from recognizer.corpus.layouts import SPHINX_TRANSCRIPTIONS, read_kaldi, read_librispeech, read_sphinx
 from recognizer.corpus.recording import Recording, refuse_repeats
-from recognizer.corpus.rows import find_table, json_rows, looks_like_json, recordings_from_rows, table_rows
-from recognizer.errors import InputError
-from recognizer.files import PathLike, read_text
+from recognizer.corpus.rows import (
+    corpus_table,
+    is_common_voice,
+    json_rows,
+    looks_like_json,
+    recordings_from_rows,
+    table_rows,
+)
+from recognizer.corpus.time_marked import stm_recordings
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike, read_text
 
 _LISTS = (".jsonl", ".json", ".tsv", ".csv", ".fileids")
 
 
 def read_corpus(path: PathLike) -> list[Recording]:
-    """A manifest, table, Sphinx file list, Kaldi folder or LibriSpeech tree. Audio paths are absolute."""
+    """A manifest, table, stm file, Sphinx list, Kaldi folder or LibriSpeech tree. Its paths are absolute."""
     recordings = _read(Path(path))
     if not recordings:
         raise InputError("lists no recordings", path)
     return recordings
+
+
+def corpus_files(paths: Iterable[Path], recordings: Iterable[Recording] = ()) -> Iterator[Path]:
+    """The files that belong to corpora besides those in `paths` themselves."""
+    for path in paths:
+        folder = path if os.path.isdir(path) else path.parent  # noqa: PTH112 (as below)
+        if (folder / "wav.scp").exists():
+            yield from (folder / name for name in ("wav.scp", "text", "segments", "utt2spk"))
+        elif folder == path:
+            yield from folder.rglob("*.trans.txt")
+        elif path.suffix.lower() in (".fileids", ".ctl", *SPHINX_TRANSCRIPTIONS):
+            yield from map(path.with_suffix, (".fileids", *SPHINX_TRANSCRIPTIONS))
+    yield from (recording.audio for recording in recordings)
 
 
 def _read(path: Path) -> list[Recording]:
@@ -32,17 +54,19 @@ def _read(path: Path) -> list[Recording]:
         return read_sphinx(path)
     if suffix == ".transcription":
         return read_sphinx(path.with_suffix(".fileids"))
+    if suffix == ".stm":
+        return stm_recordings(path)
     if suffix in (".xlsx", ".xls", ".ods"):
         raise InputError("save the sheet as CSV (UTF-8)", path)
     text = read_text(path)
     folder = path.absolute().parent
     if looks_like_json(text) or suffix in (".json", ".jsonl") or not text.strip():
         return recordings_from_rows(json_rows(text, path), path, [folder, Path.cwd()])
-    table = find_table(text)
+    table = corpus_table(text)
     if table is None:
         raise InputError("neither JSON Lines nor a table with a header such as `audio,text`", path)
-    folders = [folder / "clips", folder] if table.is_common_voice else [folder, Path.cwd()]
-    return recordings_from_rows(table_rows(text, table, path), path, folders)
+    folders = [folder / "clips", folder] if is_common_voice(table) else [folder, Path.cwd()]
+    return recordings_from_rows(table_rows(table, path), path, folders)
 
 
 def _read_folder(folder: Path) -> list[Recording]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 _AUDIO_SUFFIXES = (".flac", ".wav", ".sph", ".opus", ".mp3", ".ogg", ".m4a", ".WAV", ".nist", ".raw")
 
@@ -22,6 +22,8 @@ class Recording:
     slots: dict[str, str] | None = None
     start: float | None = None
     end: float | None = None
+    channel: int | None = None
+    """From 0; None for all channels together."""
 
 
 def locate(name: str, folders: Sequence[Path], suffixes: Sequence[str] = ("",)) -> Path:

@@ -1,19 +1,17 @@
 """Rows with named fields, from JSON or from a table, and the recordings that they describe."""
 
-import csv
-import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from recognizer.corpus.recording import Recording, locate, refuse_repeats, seconds, segment_times
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
+from recognizer.support.tables import Table, find_table
 
 # Names are compared by their letters and digits alone. Where a row has several, the earlier one wins.
 _NAMES = {
@@ -32,10 +30,9 @@ _FIELDS = {name: (field, rank) for field, names in _NAMES.items() for rank, name
 _UNIT = re.compile(r"\((s|sec|seconds)\)")
 _SLOT_COLUMN = re.compile(r"slots?[._: ]\s*(.+)", re.IGNORECASE)
 _NOT_BLANK = re.compile(r"\S")
-_HEADER_WITHIN = 30  # lines
 
 
-class Row(NamedTuple):
+class Record(NamedTuple):
     line: int
     fields: dict[str, Any]  # by the keys of _NAMES
 
@@ -49,7 +46,7 @@ def looks_like_json(text: str) -> bool:
     return re.match(r'\s*(\[\s*)?\{\s*"', text) is not None
 
 
-def json_rows(text: str, path: Path) -> Iterator[Row]:
+def json_rows(text: str, path: Path) -> Iterator[Record]:
     """JSON Lines, or one array of objects; an object may be spread over lines."""
     decoder = json.JSONDecoder()
     position, line, counted = 0, 1, 0
@@ -66,54 +63,42 @@ def json_rows(text: str, path: Path) -> Iterator[Row]:
             raise InputError(f"not valid JSON: {getattr(error, 'msg', error)}", path, line) from error
         if not isinstance(entry, dict):
             raise InputError('expected an object such as {"audio": "a.wav", "text": "yes"}', path, line)
-        yield Row(line, {field: entry[name] for field, name in _field_names(tuple(entry)).items()})
+        yield Record(line, {field: entry[name] for field, name in _field_names(tuple(entry)).items()})
     if text.lstrip().startswith("[") and not text.rstrip().endswith("]"):
         raise InputError("truncated: the array is never closed", path, line)
 
 
-class Table(NamedTuple):
-    """Where a table's header is, and what it says."""
+def corpus_table(text: str) -> Table | None:
+    """None if no early line names the columns of a corpus."""
 
-    header_line: int
-    delimiter: str
-    names: list[str]
-    quoted: bool
+    def headings(cells: list[str]) -> int:
+        fields = _field_names(tuple(cells))
+        return len(fields) if "audio" in fields or {"id", "text"} <= fields.keys() else 0
 
-    @property
-    def is_common_voice(self) -> bool:
-        return {"clientid", "path", "sentence"} <= set(map(_plain, self.names))
+    table = find_table(text, headings)
+    return table if table.header else None
 
 
-def find_table(text: str) -> Table | None:
-    """The early line, and the separator, that name the most known columns: a title may stand above it."""
-    best, best_count = None, 0
-    for number, line in enumerate(text[:1_000_000].split("\n")[:_HEADER_WITHIN], 1):
-        for delimiter in ",\t;|":
-            try:
-                names = [name.strip() for name in next(csv.reader([line], **_dialect(delimiter)), [])]
-            except csv.Error:
-                continue
-            fields = _field_names(tuple(names))
-            if len(fields) > best_count and ("audio" in fields or {"id", "text"} <= fields.keys()):
-                best, best_count = Table(number, delimiter, names, quoted=True), len(fields)
-                if best.is_common_voice and delimiter == "\t" and '"' not in line:
-                    best = best._replace(quoted=False)  # its sentences hold unpaired quotes
-    return best
+def is_common_voice(table: Table) -> bool:
+    return bool(table.header and {"clientid", "path", "sentence"} <= set(map(_plain, table.header.cells)))
 
 
-def table_rows(text: str, table: Table, path: Path) -> Iterator[Row]:
-    columns = {field: table.names.index(name) for field, name in _field_names(tuple(table.names)).items()}
-    spellings = Counter(map(_plain, table.names))
+def table_rows(table: Table, path: Path) -> Iterator[Record]:
+    header_line, names = table.header or (0, [])
+    columns = {field: names.index(name) for field, name in _field_names(tuple(names)).items()}
+    spellings = Counter(map(_plain, names))
     for column in columns.values():
-        if spellings[_plain(table.names[column])] > 1:
-            raise InputError(f"two columns are named {table.names[column]!r}", path, table.header_line)
-    slot_columns = {m[1]: i for i, name in enumerate(table.names) if (m := _SLOT_COLUMN.fullmatch(name))}
-    width = max(column for column, name in enumerate(table.names) if name) + 1
-    for line, cells in _cells(text, table, path):
-        if not any(cells) or cells == table.names:
+        if spellings[_plain(names[column])] > 1:
+            raise InputError(f"two columns are named {names[column]!r}", path, header_line)
+    slot_columns = {m[1]: i for i, name in enumerate(names) if (m := _SLOT_COLUMN.fullmatch(name))}
+    width = max(column for column, name in enumerate(names) if name) + 1
+    # Common Voice's own tables hold unpaired quotes. A copy saved with quoted headings has them paired.
+    quoted = not is_common_voice(table) or table.separator != "\t" or '"path"' in table.text[:1000]
+    for line, cells in table.rows(path, quoted):
+        if not any(cells):
             continue
-        if any(cells[width:]) and (len(cells) > len(table.names) or columns.get("text") == width - 1):
-            cause = f"{len(cells)} cells under {width} headings; quote a text that holds {table.delimiter!r}"
+        if any(cells[width:]) and (len(cells) > len(names) or columns.get("text") == width - 1):
+            cause = f"{len(cells)} cells under {width} headings; quote a text that holds {table.separator!r}"
             raise InputError(cause, path, line)
         if len(cells) <= max(
             columns.get("text", 0), columns.get("audio", 0)
@@ -127,30 +112,9 @@ def table_rows(text: str, table: Table, path: Path) -> Iterator[Row]:
             fields["text"] = ""
         for field in ("start", "end", "duration"):
             number = re.fullmatch(r"(\d+),(\d+)", fields.get(field) or "")
-            if number and (table.delimiter == ";" or len(number[2]) != 3):  # 1,250 may be a thousand
+            if number and (table.separator == ";" or len(number[2]) != 3):  # 1,250 may be a thousand
                 fields[field] = f"{number[1]}.{number[2]}"
-        yield Row(line, fields)
-
-
-def _dialect(delimiter: str) -> dict[str, Any]:
-    return {"delimiter": delimiter, "skipinitialspace": True}
-
-
-def _cells(text: str, table: Table, path: Path) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(
-        islice(io.StringIO(text), table.header_line, None),
-        quoting=csv.QUOTE_MINIMAL if table.quoted else csv.QUOTE_NONE,
-        strict=True,
-        **_dialect(table.delimiter),
-    )
-    line = table.header_line + 1
-    try:
-        for cells in reader:
-            yield line, [cell.strip() for cell in cells]
-            line = table.header_line + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"a quote is unpaired or misplaced ({error})", path, line) from error
+        yield Record(line, fields)
 
 
 def _plain(name: str) -> str:
@@ -164,7 +128,7 @@ def _field_names(names: tuple[str, ...]) -> dict[str, str]:
     return {field: name for (field, _), name in reversed(known)}
 
 
-def recordings_from_rows(rows: Iterable[Row], path: Path, folders: list[Path]) -> list[Recording]:
+def recordings_from_rows(rows: Iterable[Record], path: Path, folders: list[Path]) -> list[Recording]:
     recordings: list[Recording] = []
     lines, unnamed = [], {}
     for row in rows:
@@ -194,7 +158,7 @@ def default_id(audio: str, start: float | None, with_folders: bool = False) -> s
     return f"{stem}@{start:.3f}" if start else stem
 
 
-def row_times(row: Row, path: Path) -> tuple[float | None, float | None]:
+def row_times(row: Record, path: Path) -> tuple[float | None, float | None]:
     start, end = segment_times(row.fields.get("start"), row.fields.get("end"), path, row.line)
     # Without a start, NeMo's duration only describes the whole file.
     if start is not None and end is None and (length := seconds(row.fields.get("duration"), path, row.line)):
@@ -202,7 +166,7 @@ def row_times(row: Row, path: Path) -> tuple[float | None, float | None]:
     return start, end
 
 
-def _slots(row: Row, path: Path) -> dict[str, str] | None:
+def _slots(row: Record, path: Path) -> dict[str, str] | None:
     slots = row.fields.get("slots")
     if slots is None:
         return None

@@ -4,21 +4,27 @@ import re
 import unicodedata
 
 _MAYBE_PUNCTUATION = re.compile(r"[^\w\s]")
+_NOISE_MARK = re.compile(r"(?<!\S)(?:<[^<>\s]+>|\[[^\[\]\s]+\])(?![^\s.,;:!?])")
 _SPOKEN = frozenset("#%&@*/")  # punctuation to Unicode, words to a speaker
 _INVISIBLE = frozenset("\u00ad\u200b\u200e\u200f\u2060\ufeff")
 _PLAIN_FORMS = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "‐": "-"} | dict.fromkeys(_INVISIBLE, ""))
 
 
-def folded(text: str) -> str:
+def normalized_form(text: str) -> str:
     """One letter case and one Unicode form (NFKC)."""
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
 
 
+def without_noise_marks(text: str) -> str:
+    """Transcribers' marks, such as <unk> and [noise], are no words."""
+    return _NOISE_MARK.sub(" ", text) if "<" in text or "[" in text else text
+
+
 def normalized_words(text: str) -> list[str]:
     """Folded words without punctuation, except what holds a word together: it's, age-old, a.m, 3,000."""
-    text = folded(text)
+    text = normalized_form(text)
     if not text.isascii():
         text = text.translate(_PLAIN_FORMS)
     elif text.replace(" ", "").isalnum():

@@ -11,17 +11,19 @@ from recognizer.corpus.lines import id_first_entries, looks_like_trn, trn_entrie
 from recognizer.corpus.reader import read_corpus
 from recognizer.corpus.recording import refuse_repeats
 from recognizer.corpus.rows import (
-    Row,
+    Record,
+    corpus_table,
     default_id,
-    find_table,
     json_rows,
     looks_like_json,
     row_times,
     table_rows,
 )
-from recognizer.corpus.text import folded
-from recognizer.errors import InputError
-from recognizer.files import PathLike, read_text
+from recognizer.corpus.text import normalized_form
+from recognizer.corpus.time_marked import hypotheses_by_segment, read_stm
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike, read_text
+from recognizer.support.text import fold
 
 _ID_LIKE = re.compile(r"(?!\d+(st|nd|rd|th|s)?\W*$)\S*[\d_]", re.IGNORECASE)  # utt7, 19-198-0001; not 21, 3rd
 
@@ -48,6 +50,11 @@ def read_pairs(reference: PathLike, hypotheses: PathLike, ids: bool | None = Non
     `ids` says whether lines of plain text start with an id; None decides from how they look.
     """
     reference, hypotheses = Path(reference), Path(hypotheses)
+    if reference.suffix.lower() == ".stm" and hypotheses.suffix.lower() == ".ctm":
+        timed = hypotheses_by_segment(read_stm(reference), hypotheses)
+        if not (pairs := [Pair(segment.id, segment.text, text, segment.speaker) for segment, text in timed]):
+            raise InputError("holds no references", reference)
+        return pairs, True
     wanted, given = _read(reference, ids), _read(hypotheses, ids)
     if not wanted and not isinstance(wanted, str):
         raise InputError("holds no references", reference)
@@ -64,11 +71,13 @@ def _read(path: Path, ids: bool | None) -> list[_Transcript] | str:
         return [_Transcript(r.id, r.text, None, r.speaker, str(r.audio)) for r in read_corpus(path)]
     text, suffix = read_text(path), path.suffix.lower()
     if suffix in (".ctm", ".stm"):
-        raise InputError("time-marked files are not read; give trn, with one utterance a line", path)
+        raise InputError(
+            "an stm reference goes with ctm hypotheses; otherwise give trn, with an utterance a line", path
+        )
     if looks_like_json(text) or suffix in (".json", ".jsonl"):
         return [_from_row(row, path) for row in json_rows(text, path)]
-    if suffix in (".csv", ".tsv") and (table := find_table(text)):
-        return [_from_row(row, path) for row in table_rows(text, table, path)]
+    if suffix in (".csv", ".tsv") and (table := corpus_table(text)):
+        return [_from_row(row, path) for row in table_rows(table, path)]
     if suffix == ".csv":
         raise InputError("no header such as `id,text` was found", path)
     if ids is None and looks_like_trn(text):
@@ -76,7 +85,7 @@ def _read(path: Path, ids: bool | None) -> list[_Transcript] | str:
     return text
 
 
-def _from_row(row: Row, path: Path) -> _Transcript:
+def _from_row(row: Record, path: Path) -> _Transcript:
     name, text, speaker, audio = (row.string(field, path) for field in ("id", "text", "speaker", "audio"))
     if not (name or audio):
         raise InputError("neither `id` nor `audio` is given", path, row.line)
@@ -98,10 +107,10 @@ def _lines_start_with_ids(
     if not isinstance(wanted, str) and not isinstance(given, str):
         return True
     references, hypotheses = _with_ids(wanted)[:2000], _with_ids(given)
-    firsts, others = ([entry.id.casefold() for entry in side] for side in (references, hypotheses))
+    firsts, others = ([fold(entry.id) for entry in side] for side in (references, hypotheses))
     bare = references if isinstance(wanted, str) else hypotheses[:2000]
-    words = {word for entry in bare for word in (entry.text or "").casefold().split()}
-    starts = [entry.id.casefold() for entry in bare]
+    words = {word for entry in bare for word in fold(entry.text or "").split()}
+    starts = [fold(entry.id) for entry in bare]
     if 2 * sum(bool(_ID_LIKE.match(start)) and start not in words for start in starts) > len(starts):
         return True
     if not (isinstance(wanted, str) and isinstance(given, str)):
@@ -164,10 +173,10 @@ class _Finder:
             (lambda t: t.id, lambda t: t.id if t.named else None),
             (lambda t: _file(reference.parent, t), lambda t: _file(Path(), t)),
             (lambda t: _file(reference.parent, t), lambda t: _file(hypotheses.parent, t)),
-            (lambda t: folded(t.id), lambda t: folded(t.id)),
+            (lambda t: normalized_form(t.id), lambda t: normalized_form(t.id)),
             # Sphinx writes folder/name on one side and name on the other.
-            (lambda t: folded(t.id), lambda t: folded(t.id).rpartition("/")[2]),
-            (lambda t: folded(t.id).rpartition("/")[2], lambda t: folded(t.id)),
+            (lambda t: normalized_form(t.id), lambda t: normalized_form(t.id).rpartition("/")[2]),
+            (lambda t: normalized_form(t.id).rpartition("/")[2], lambda t: normalized_form(t.id)),
             (lambda t: t.audio and default_id(t.audio, None), lambda t: t.id),
             # trn cannot hold blanks or brackets in an id, so its writers replace them.
             (lambda t: re.sub(r"[\s()]", "_", t.id), lambda t: t.id),

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from recognizer.compiler.graphs import Compiler, read_lexicons
+from recognizer.compiler.compiler import Compiler, read_lexicons
 from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.dialogue.likeness import Likeness
-from recognizer.errors import InputError
-from recognizer.files import PathLike
-from recognizer.grammar import Grammar, read_values
-from recognizer.grammar.formats import read_with_problems
-from recognizer.grammar.review import Finding, sentence_faults, unused_rules, used_rules
+from recognizer.grammar import Grammar
+from recognizer.grammar.readers.formats import read_with_problems
+from recognizer.grammar.readers.slots import filled
+from recognizer.grammar.review import Finding, sentence_faults, tag_faults, unused_rules, used_rules
 from recognizer.grammar.rivals import rivals
 from recognizer.model import Model, load_model
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike
+from recognizer.support.text import fold
 
 ALIKE_DISTANCE = 0.6
 _MOST_PAIRS_MEASURED = 50_000
@@ -21,25 +23,29 @@ _MOST_PAIRS_SHOWN = 50
 def check_grammar(
     path: PathLike,
     *,
-    model: PathLike | Model = "compact",
+    model: PathLike | Model | None = None,
     lexicons: Iterable[PathLike] = (),
     slots: Mapping[str, PathLike] | None = None,
     rules: Iterable[str] | None = None,
 ) -> list[Finding]:
     """The findings in order of file and line. What can be read of a faulty grammar is checked too."""
-    grammar, problems = read_with_problems(path)
+    grammar, problems, departures = read_with_problems(path)
     findings = [Finding.from_error(problem) for problem in problems]
+    findings += [
+        Finding.from_error(each)._replace(severity="warning", kind="departure") for each in departures
+    ]
     if grammar is not None:
         grammar = grammar.with_active(rules) if rules else grammar
-        files = {grammar.rule_name(rule): str(file) for rule, file in (slots or {}).items()}
-        for rule, file in files.items():
+        files: dict[str, str] = {}
+        for rule, file in (slots or {}).items():
             try:
-                grammar = grammar.with_values(rule, read_values(file))
+                grammar = filled(grammar, {rule: file})
+                files = dict.fromkeys(grammar.values, str(file)) | files
             except InputError as error:
                 findings.append(Finding.from_error(error))
-        loaded = load_model(model)
+        loaded = load_model(model or "accurate")  # its templates alone are needed, and those need no download
         vocabulary = Compiler(loaded, read_lexicons(lexicons, loaded)).vocabulary
-        findings += unused_rules(grammar)
+        findings += [*unused_rules(grammar), *tag_faults(grammar)]
         findings += _pronunciations(grammar, files, vocabulary)
         try:
             findings += (f for f in sentence_faults(grammar) if not (problems and f.kind == "empty"))
@@ -59,9 +65,9 @@ def _pronunciations(grammar: Grammar, files: Mapping[str, str], vocabulary: Voca
         else:
             found = [(word, rule.path, line) for word, line in rule.word_lines.items()]  # type: ignore[misc]
         for place in found:
-            places.setdefault(place[0].casefold(), place)
+            places.setdefault(fold(place[0]), place)
     taught = {word for key in vocabulary.enrolled for word in key}
-    names = {number: name for name, number in vocabulary.voice.labels.items()}
+    names = {number: name for name, number in vocabulary.inventory.labels.items()}
     for folded, (word, path, line) in places.items():
         if folded in taught:
             continue

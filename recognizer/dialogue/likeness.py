@@ -9,9 +9,10 @@ import numpy as np
 
 from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.dtw import distance
-from recognizer.errors import InputError
 from recognizer.grammar.rivals import Phrase
 from recognizer.model import EDGE, Model
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 Phones = tuple[Hashable, ...]
 Words = tuple[Hashable, ...]
@@ -26,7 +27,7 @@ class Likeness:
     def __init__(self, model: Model, vocabulary: Vocabulary) -> None:
         self.model = model
         self.vocabulary = vocabulary
-        self.label_names = {number: name for name, number in vocabulary.voice.labels.items()}
+        self.label_names = {number: name for name, number in vocabulary.inventory.labels.items()}
         self.phone_numbers = {phone: number for number, phone in enumerate(model.phones)}
         self.sounds = cache(self._sounds)
         self.unit_frames = cache(self._unit_frames)
@@ -68,7 +69,7 @@ class Likeness:
         return [sum(parts, ()) for parts in islice(product(*map(self.sounds, words)), _PRONUNCIATIONS)]
 
     def renderings(self, words: Sequence[Hashable]) -> list[np.ndarray]:
-        taught = self.model.enrolled_units.get(tuple(str(word).casefold() for word in words), [])
+        taught = self.model.enrolled_units.get(tuple(fold(str(word)) for word in words), [])
         takes = [np.concatenate([self.unit_frames(unit) for unit in units]) for units in taught]
         return takes or [self.frames(phones) for phones in self.pronunciations(words) if phones]
 
@@ -93,7 +94,7 @@ class Likeness:
 
     def _surface(self, labels: Sequence[int]) -> Phones:
         names = [self.label_names[label] for label in labels]
-        plain = self.vocabulary.voice.rule_set.plain
+        plain = self.vocabulary.inventory.rule_set.plain
         return tuple(
             phone
             for name in names
@@ -106,7 +107,7 @@ class Likeness:
 
 def _differing(first: Words, second: Words) -> tuple[Words, Words]:
     """The phrases without their common start and end, but with a word each; nothing if they are the same."""
-    ours, theirs = ([w.casefold() if isinstance(w, str) else w for w in words] for words in (first, second))
+    ours, theirs = ([fold(w) if isinstance(w, str) else w for w in words] for words in (first, second))
     if ours == theirs or not ours or not theirs:
         return (), ()
     for end in (0, -1):

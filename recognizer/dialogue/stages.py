@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from recognizer.compiler.graphs import Compiler, read_lexicons
+from recognizer.compiler.compiler import Compiler, read_lexicons
 from recognizer.compiler.job import PAUSE, Sound
 from recognizer.compiler.vocabulary import Vocabulary
-from recognizer.files import PathLike
 from recognizer.grammar import Grammar
 from recognizer.lexicon import Lexicon
 from recognizer.model import Model, load_model
+from recognizer.support.files import PathLike
 
 
 class _OneSoundForAll(Vocabulary):
@@ -19,12 +19,15 @@ class _OneSoundForAll(Vocabulary):
 
 
 def labelled_stage(
-    grammar: Grammar, stage: str = "G", model: PathLike | Model = "compact", lexicons: Iterable[PathLike] = ()
+    grammar: Grammar,
+    stage: str = "G",
+    model: PathLike | Model | None = None,
+    lexicons: Iterable[PathLike] = (),
 ) -> tuple[list[tuple[int, int, str, float]], list[float]]:
     """G, LG, PLG or CPLG as (source, target, label, cost) arcs, and each state's final cost."""
-    loaded = load_model(model)
+    loaded = load_model(model or "accurate")  # its units alone are needed, and those need no download
     compiler = Compiler(loaded, read_lexicons(lexicons, loaded))
     if stage == "G":
-        compiler.vocabulary = _OneSoundForAll(compiler.vocabulary.voice, Lexicon(), guess=False)
+        compiler.vocabulary = _OneSoundForAll(compiler.vocabulary.inventory, Lexicon(), guess=False)
     arcs, final_costs = compiler.labelled_stage(grammar.acceptor(), stage)
     return arcs, final_costs.tolist()

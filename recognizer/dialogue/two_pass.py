@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from recognizer.api.recognizer import Audio, Recognizer, Slots
 from recognizer.audio import SAMPLE_RATE
-from recognizer.errors import InputError
-from recognizer.result import Alternative, Result
+from recognizer.decoding.recognizer import Audio, Recognizer, Slots
+from recognizer.decoding.result import Alternative, Result
+from recognizer.support.errors import InputError
 
 # Several word strings often mean the same, so more are asked for than there are to be candidates.
 _STRINGS_PER_CANDIDATE = 10
@@ -27,8 +27,8 @@ class TwoPass:
         values: Callable[[list[Alternative]], Slots],
         candidates: int = 5,
     ) -> None:
-        if first.model.fingerprint != second.model.fingerprint:
-            raise InputError("both passes decode the same frames, so they must use the same model")
+        if not first.model.front_end.same_as(second.model.front_end):
+            raise InputError("both passes decode the same frames, so they must use models with one front end")
         if not 1 <= candidates <= 100:
             raise InputError(f"candidates must be from 1 to 100, not {candidates}")
         self.first = first.with_settings(nbest=_STRINGS_PER_CANDIDATE * candidates, reject=False)

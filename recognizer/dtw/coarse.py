@@ -7,7 +7,7 @@ from recognizer.dtw.costs import LocalCosts, prepared
 from recognizer.dtw.steps import StepPattern, step_pattern
 from recognizer.dtw.warping import Alignment, Trellis
 from recognizer.dtw.window import Window, band_window, grown, path_window
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 # Averaging blurs a series, and a wrong turn at a coarse level is never undone. So halving stops as soon
 # as an exact search is cheap, not when the series are a few frames long.

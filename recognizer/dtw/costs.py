@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from recognizer.dtw import kernels
 from recognizer.dtw.kernels import LARGEST_VALUE
 from recognizer.dtw.window import Window, band_window
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 # Cosine distance is the squared distance between frames scaled to a length of sqrt(1/2).
 METRICS = {

@@ -10,7 +10,7 @@ from recognizer.dtw.costs import LocalCosts, as_numbers
 from recognizer.dtw.drop_kernels import DROP_A, DROP_B, MATCH
 from recognizer.dtw.warping import Alignment
 from recognizer.dtw.window import Window, band_window
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 MAX_DROP_CELLS = 50_000_000  # 20 bytes each
 MAX_SOFT_CELLS = 10_000_000  # 100 bytes each

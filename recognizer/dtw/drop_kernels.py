@@ -7,7 +7,7 @@ A transition is ``(state, rows back, columns back, earlier state, what it pays f
 
 import numpy as np
 
-from recognizer.jit import inlined, kernel
+from recognizer.support.jit import inlined, kernel
 
 MATCH, DROP_B, DROP_A = range(3)
 

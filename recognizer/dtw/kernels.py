@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recognizer.jit import inlined, kernel
+from recognizer.support.jit import inlined, kernel
 
 EUCLIDEAN, SQUARED, ABSOLUTE, GIVEN = range(4)
 LARGEST_VALUE = 1e140  # sums of squares stay finite

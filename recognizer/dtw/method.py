@@ -8,7 +8,7 @@ import numpy as np
 from recognizer.dtw.coarse import DEFAULT_RADIUS, fast_dtw
 from recognizer.dtw.drop import drop_dtw
 from recognizer.dtw.warping import MAX_PATH_CELLS, Alignment, dtw, linear_stretch
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 # The options that each kind of alignment heeds, beside the metric.
 _OPTIONS = {

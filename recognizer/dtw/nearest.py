@@ -12,7 +12,7 @@ from recognizer.dtw.costs import LocalCosts, prepared
 from recognizer.dtw.steps import step_pattern
 from recognizer.dtw.warping import last_row
 from recognizer.dtw.window import Window, band_window
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 _ROUNDING = 1 + 1e-9  # bounds and distances add up in different orders
 

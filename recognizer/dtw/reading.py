@@ -1,6 +1,5 @@
 """Series and cost matrices from .npy files and from tables of text."""
 
-import csv
 import io
 import re
 import unicodedata
@@ -11,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from recognizer.dtw.costs import as_numbers
-from recognizer.errors import InputError
-from recognizer.files import MEGABYTE, PathLike, read_bytes, read_text
+from recognizer.support.errors import InputError
+from recognizer.support.files import MEGABYTE, PathLike, read_bytes, read_text
+from recognizer.support.tables import Row, find_table
+from recognizer.support.text import fold
 
 SUFFIXES = (".npy", ".csv", ".tsv", ".txt", ".dat")
 MAX_TEXT_BYTES = 128 * MEGABYTE
@@ -23,11 +24,9 @@ _COMMENT = re.compile(r"\s*#(?![,;\t]|[A-Z/0]+[!?]|N/A)")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _CLOCK_NAME = re.compile(r"(t|time(stamp)?|seconds?|secs?|ms|date|index|frame|sample|id|#|)([ _]*[(\[_].*)?")
 
-_Row = tuple[int, list[str]]
-
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Columns:
     """`values` has shape ``(frames, dimensions)``. `ignored` names the columns of times or text left out."""
 
     values: np.ndarray
@@ -40,11 +39,11 @@ class Table:
     def series(self) -> np.ndarray:
         return self.values.T if self.sideways else self.values
 
-    def ordered_like(self, names: Sequence[str]) -> "Table":
+    def ordered_like(self, names: Sequence[str]) -> "Columns":
         """With its columns in the order of `names`, if those are the names that it has."""
         if sorted(names) != sorted(set(self.names)) or len(names) != self.values.shape[1]:
             return self
-        return Table(self.values[:, [self.names.index(name) for name in names]], tuple(names), self.ignored)
+        return Columns(self.values[:, [self.names.index(name) for name in names]], tuple(names), self.ignored)
 
 
 def read_series(path: PathLike, columns: Sequence[str] = ()) -> np.ndarray:
@@ -53,13 +52,13 @@ def read_series(path: PathLike, columns: Sequence[str] = ()) -> np.ndarray:
     `columns` are names from the header or positions from 1. By default all columns of numbers are used,
     except a rising one with a name such as ``time`` or ``index``.
     """
-    return read_table(path, columns).series
+    return read_columns(path, columns).series
 
 
-def read_table(path: PathLike, columns: Sequence[str] = ()) -> Table:
+def read_columns(path: PathLike, columns: Sequence[str] = ()) -> Columns:
     if _is_npy(path):
         values = _read_npy(path)
-        return Table(
+        return Columns(
             values[:, [_position(name, [], values.shape[1], path) for name in columns] or slice(None)]
         )
     header, rows, delimiter = _read_rows(path)
@@ -73,13 +72,13 @@ def read_table(path: PathLike, columns: Sequence[str] = ()) -> Table:
         chosen = [c for c in range(width) if any(_NUMBER.fullmatch(cells[c]) for _, cells in rows)]
     numbers = {c: _numbers(rows, c, delimiter, path) for c in chosen}
     if columns:
-        return Table(np.stack([numbers[c] for c in chosen], axis=1))
+        return Columns(np.stack([numbers[c] for c in chosen], axis=1))
     clocks = [c for c in chosen if header and _is_clock(names[c], numbers[c])]
     used = [c for c in chosen if c not in clocks] or chosen
     ignored = [c for c in range(width) if c not in used and any(cells[c] for _, cells in rows)]
     values = np.stack([numbers[c] for c in used], axis=1)
-    titles = tuple(names[c].casefold() for c in used if names[c])
-    return Table(
+    titles = tuple(fold(names[c]) for c in used if names[c])
+    return Columns(
         values, titles, tuple(names[c] or str(c + 1) for c in ignored), len(rows) == 1 and not header
     )
 
@@ -99,22 +98,19 @@ def _read_npy(path: PathLike) -> np.ndarray:
     return as_numbers(array, str(path)).reshape(len(array), -1)
 
 
-def _read_rows(path: PathLike) -> tuple[list[str], list[_Row], str]:
+def _read_rows(path: PathLike) -> tuple[list[str], list[Row], str]:
     """The header, if there is one, the numbered rows below it, and their delimiter. Titles are skipped."""
     text = unicodedata.normalize("NFKC", read_text(path, MAX_TEXT_BYTES)).replace("\N{MINUS SIGN}", "-")
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not _COMMENT.match(line)
-    ]
-    last = next((line for _, line in reversed(lines) if re.search(r"\d", line)), "")
+    # The last line of numbers is surely no title, and blanks separate cells only if nothing else does.
+    last = next(
+        (line for line in reversed(text.split("\n")) if re.search(r"\d", line) and not _COMMENT.match(line)),
+        "",
+    )
     unquoted = re.sub(r'"[^"]*"', "", last)
-    delimiter = next((mark for mark in "\t;|," if mark in unquoted), " ")
-    try:
-        rows = [(number, _cells(line, delimiter)) for number, line in lines]
-    except csv.Error as error:
-        raise InputError(f"not a table: {error}", path) from error
-    rows = [row for row in rows if any(row[1]) or row[1] == [""]]  # a lone "" is how a missing value is saved
+    table = find_table(
+        text, comment=_COMMENT, separators=next((mark for mark in "\t;|," if mark in unquoted), " ")
+    )
+    rows, delimiter = list(table.rows(path)), table.separator
     if not any(_NUMBER.fullmatch(cell) for _, cells in rows for cell in cells):
         raise InputError("the series is empty: the file has no numbers", path)
     first = _first_data_row(rows)
@@ -130,14 +126,7 @@ def _read_rows(path: PathLike) -> tuple[list[str], list[_Row], str]:
     return header, rows[first:], delimiter
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    if '"' in line:
-        line = line.strip() if delimiter == " " else line
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-    return line.split() if delimiter == " " else [cell.strip() for cell in line.split(delimiter)]
-
-
-def _first_data_row(rows: list[_Row]) -> int:
+def _first_data_row(rows: list[Row]) -> int:
     """Data begins at the first row that has a number, and no words, in the table's columns of numbers."""
     tail = [cells for _, cells in rows[len(rows) // 2 :][-50:]]
     numeric = {c for cells in tail for c, cell in enumerate(cells) if _NUMBER.fullmatch(cell)}
@@ -153,7 +142,7 @@ def _first_data_row(rows: list[_Row]) -> int:
     return next(index for index, (_, cells) in enumerate(rows) if any(map(_NUMBER.fullmatch, cells)))
 
 
-def _numbers(rows: list[_Row], column: int, delimiter: str, path: PathLike) -> np.ndarray:
+def _numbers(rows: list[Row], column: int, delimiter: str, path: PathLike) -> np.ndarray:
     for line, cells in rows:
         cell = cells[column]
         if not _NUMBER.fullmatch(cell) or cell.lower().endswith("nan"):
@@ -169,13 +158,13 @@ def _numbers(rows: list[_Row], column: int, delimiter: str, path: PathLike) -> n
 
 
 def _is_clock(name: str, values: np.ndarray) -> bool:
-    return bool(_CLOCK_NAME.fullmatch(name.casefold())) and bool((np.diff(values) >= 0).all())
+    return bool(_CLOCK_NAME.fullmatch(fold(name))) and bool((np.diff(values) >= 0).all())
 
 
 def _position(name: str, header: list[str], width: int, path: PathLike) -> int:
-    folded = [title.casefold() for title in header]
-    if str(name).strip().casefold() in folded:
-        return folded.index(str(name).strip().casefold())
+    folded = [fold(title) for title in header]
+    if fold(str(name).strip()) in folded:
+        return folded.index(fold(str(name).strip()))
     if str(name).isdecimal() and 1 <= int(name) <= width:
         return int(name) - 1
     known = f"{', '.join(header)}, or " if header else ""

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,6 @@ def step_pattern(steps: str | StepPattern) -> StepPattern:
     if isinstance(steps, StepPattern):
         return steps
     for name, pattern in STEP_PATTERNS.items():
-        if name.casefold() == str(steps).casefold():
+        if fold(name) == fold(str(steps)):
             return pattern
     raise InputError(f"unknown step pattern {steps!r}; choose from {', '.join(STEP_PATTERNS)}")

@@ -10,7 +10,7 @@ from recognizer.dtw import kernels
 from recognizer.dtw.costs import LocalCosts, metric_code
 from recognizer.dtw.steps import STEP_PATTERNS, StepPattern, step_pattern
 from recognizer.dtw.window import Window, band_window, path_window
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 MAX_PATH_CELLS = 500_000_000  # one byte each
 

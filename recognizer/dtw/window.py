@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 BAND_SHAPES = ("diagonal", "widened", "slanted")
 

@@ -1,9 +1,15 @@
 """What the recognizer made of one recording, and how that stands against its labels."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from recognizer.corpus import Recording, normalized_words
+from recognizer.corpus.text import without_noise_marks
+from recognizer.decoding.decoder import Decoder
+from recognizer.decoding.result import Alternative
+from recognizer.evaluation.scoring import scored_words
+from recognizer.support.text import fold
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +26,16 @@ class Answer:
     audio_seconds: float = 0.0
     cpu_seconds: float = 0.0
     error: str | None = None
+    best_is_right: bool = False
+    """Whether the best hypothesis means what was said, accepted or not."""
 
 
 def should_reject(recording: Recording) -> bool:
-    return recording.text is not None and not recording.text.strip() and not has_meaning(recording)
+    return (
+        recording.text is not None
+        and not without_noise_marks(recording.text).strip()
+        and not has_meaning(recording)
+    )
 
 
 def has_meaning(recording: Recording) -> bool:
@@ -51,7 +63,7 @@ class MeaningCheck(NamedTuple):
 
 
 def check_meaning(
-    recording: Recording, intent: str | None, slots: dict[str, str], normalize: bool
+    recording: Recording, intent: str | None, slots: Mapping[str, str], normalize: bool
 ) -> MeaningCheck:
     def same(wanted: str, given: str | None) -> bool:
         if given is None or not normalize:
@@ -59,11 +71,29 @@ def check_meaning(
         return _slot_form(wanted) == _slot_form(given)
 
     labelled = recording.slots or {}
+    known = {fold(name) for name in labelled}
     return MeaningCheck(
         recording.intent is None or same(recording.intent, intent),
-        [name for name, value in labelled.items() if not same(value, slots.get(name))],
-        [name for name in slots if name not in labelled] if recording.slots is not None else [],
+        [name for name, value in labelled.items() if not same(value, slot_value(slots, name))],
+        [name for name in slots if fold(name) not in known] if recording.slots is not None else [],
     )
+
+
+def slot_value(slots: Mapping[str, str], name: str) -> str | None:
+    """A column's heading may have another letter case than the grammar's slot."""
+    return slots.get(name, next((value for other, value in slots.items() if fold(other) == fold(name)), None))
+
+
+def is_right(decoder: Decoder, recording: Recording, found: Alternative, normalize: bool = True) -> bool:
+    """By the labelled meaning, with no extra slot; or else by what the grammar makes of the transcript."""
+    if has_meaning(recording):
+        check = check_meaning(recording, found.intent, found.slots, normalize)
+        return check.right and not check.extra_slots
+    said = scored_words(recording.text or "", normalize)
+    if said == scored_words(found.text, normalize) or not said:
+        return bool(said)
+    meant, heard = decoder.interpret(said), decoder.interpret([word.word for word in found.words])
+    return meant.intent is not None and decoder.gist(meant) == decoder.gist(heard)
 
 
 def _slot_form(value: str) -> tuple[bool, list[str] | str]:

@@ -1,7 +1,6 @@
 """Answers saved as they arrive, so that an interrupted run resumes."""
 
 import dataclasses
-import fcntl
 import hashlib
 import json
 import os
@@ -12,8 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from recognizer.corpus import Recording
-from recognizer.errors import InputError
 from recognizer.evaluation.answer import Answer
+from recognizer.support.errors import InputError
+from recognizer.support.files import only_writer
 
 FORMAT_VERSION = 1
 _LINE_START = b'{"version": '
@@ -39,7 +39,9 @@ def recording_key(recording: Recording, condition: object) -> str:
         version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     except (OSError, ValueError):
         version = None
-    return digest(recording.id, recording.text, recording.start, recording.end, version, condition)
+    return digest(
+        recording.id, recording.text, recording.start, recording.end, recording.channel, version, condition
+    )
 
 
 class Journal:
@@ -109,13 +111,8 @@ def open_journal(path: Path, configuration: str) -> Iterator[Journal]:
     except OSError as error:
         raise InputError(f"cannot write: {error.strerror}", path) from error
     try:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError("another run is writing to this file", path) from error
-        except OSError:
-            pass  # some network file systems have no locks
-        yield Journal(file, path, configuration)
+        with only_writer(path, wait=False):
+            yield Journal(file, path, configuration)
     finally:
         with suppress(OSError):  # a write that failed has been reported
             file.close()

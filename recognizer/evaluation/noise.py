@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from recognizer.audio import read_audio
-from recognizer.errors import InputError
-from recognizer.files import PathLike
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike
 
 _FRAME = 2048
 _SNR_LIMIT = 150.0  # dB; float32 holds no more

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from recognizer.jit import kernel
-from recognizer.lattice import Lattice
+from recognizer.graph.lattice import Lattice
+from recognizer.support.jit import kernel
 
 
 def lattice_errors(lattice: Lattice, reference: Sequence[str], spell: Callable[[str], list[str]]) -> int:

@@ -12,11 +12,11 @@ import numpy as np
 
 from recognizer.audio import SAMPLE_RATE
 from recognizer.corpus import Recording
-from recognizer.errors import InputError
 from recognizer.evaluation import summary
 from recognizer.evaluation.noise import Noise
 from recognizer.evaluation.report import Report
 from recognizer.evaluation.runner import heard_samples
+from recognizer.support.errors import InputError
 
 _CLIP_SECONDS = 30
 _CURVE_POINTS = 500
@@ -50,6 +50,7 @@ def render_page(title: str, facts: Mapping[str, str], runs: Sequence[tuple[Repor
         reports=[report for report, _ in runs],
         noise_chart=_noise_chart([report for report, _ in runs]),
         trade_off_chart=_trade_off_chart,
+        match_chart=_match_chart,
         clip=_clip,
         clip_seconds=_CLIP_SECONDS,
         summary=summary,
@@ -87,6 +88,16 @@ def _trade_off_chart(report: Report) -> Chart | None:
     line = [*line[:: len(line) // _CURVE_POINTS + 1], line[-1]]
     marks = [(accepts / top, rejects / top, "this run")]
     return Chart("false accepts", "false rejects", ticks, ticks, line, marks)
+
+
+def _match_chart(report: Report) -> Chart:
+    curve = report.match_curve()
+    top, x_ticks = _percent_axis(max(wrong for _, wrong, _ in curve))
+    line = [
+        (wrong / top, right) for _, wrong, right in [*curve[:: len(curve) // _CURVE_POINTS + 1], curve[-1]]
+    ]
+    marks = [((report.wrong_matches.rate or 0) / top, report.right_matches.rate or 0, "this run")]
+    return Chart("wrong matches", "right matches", x_ticks, _percent_axis(1)[1], line, marks)
 
 
 def _noise_chart(reports: list[Report]) -> Chart | None:

@@ -17,6 +17,7 @@ from recognizer.evaluation.answer import (
     is_labelled,
     reference_text,
     should_reject,
+    slot_value,
 )
 from recognizer.evaluation.edits import Column
 from recognizer.evaluation.scoring import CONFUSIONS_LISTED, Score, Shortlist
@@ -82,6 +83,9 @@ class Report:
         self.slot_confusions: Counter[tuple[str, str | None, str | None]] = Counter()
         self.false_accepts, self.false_rejects = Share(), Share()
         self.speech_scores, self.other_scores = array("d"), array("d")
+        self.right_matches, self.wrong_matches, self.refusals = Share(), Share(), Share()
+        self.right_scores, self.wrong_scores = array("d"), array("d")
+        self.near_misses: dict[str, Share] = {}
         self.audio_seconds = self.cpu_seconds = 0.0
         self.resumed = 0
 
@@ -112,6 +116,10 @@ class Report:
         (self.false_accepts if reject else self.false_rejects).add(wrong)
         if answer.error is None:
             (self.other_scores if reject else self.speech_scores).append(answer.match_score)
+            (self.right_scores if answer.best_is_right else self.wrong_scores).append(answer.match_score)
+        self.right_matches.add(answer.status == "match" and answer.best_is_right)
+        self.wrong_matches.add(answer.status == "match" and not answer.best_is_right)
+        self.refusals.add(answer.status != "match")
         return wrong
 
     def _add_words(self, pair: Pair, answer: Answer) -> int:
@@ -136,7 +144,7 @@ class Report:
             self.slots.add(name not in meaning.wrong_slots)
         if matched:
             for name in meaning.wrong_slots + meaning.extra_slots:
-                self.slot_confusions[name, labelled.get(name), answer.slots.get(name)] += 1
+                self.slot_confusions[name, labelled.get(name), slot_value(answer.slots, name)] += 1
         self.right.add(meaning.right)
         self.exact.add(meaning.right and not meaning.extra_slots)
         return meaning
@@ -177,6 +185,16 @@ class Report:
     def trade_off(self) -> list[OperatingPoint]:
         return trade_off(self.speech_scores, self.other_scores)
 
+    def match_curve(self) -> list[tuple[float, float, float]]:
+        """(threshold, wrong matches, right matches), as shares of all labelled recordings."""
+        right, wrong = np.sort(self.right_scores), np.sort(self.wrong_scores)
+        thresholds = np.unique(np.concatenate([right, wrong, [0.0, 1.0]]))
+        shares = [
+            (len(scores) - np.searchsorted(scores, thresholds)) / self.refusals.total
+            for scores in (wrong, right)
+        ]
+        return list(zip(thresholds.tolist(), *(share.tolist() for share in shares), strict=True))
+
     def to_json(self) -> dict[str, Any]:
         figures = self.score.to_json()
         del figures["missing"]
@@ -197,6 +215,12 @@ class Report:
                 {"slot": slot, "reference": wanted, "hypothesis": given, "count": count}
                 for (slot, wanted, given), count in self.slot_confusions.most_common(CONFUSIONS_LISTED)
             ],
+            "right_matches": self.right_matches.count,
+            "wrong_matches": self.wrong_matches.count,
+            "refusals": self.refusals.count,
+            "near_misses": {
+                kind: {"trials": s.total, "accepted": s.count} for kind, s in self.near_misses.items()
+            },
             "should_reject": self.false_accepts.total,
             "false_accepts": self.false_accepts.count,
             "false_accept_rate": self.false_accept_rate,

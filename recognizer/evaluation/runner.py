@@ -6,25 +6,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from recognizer.acceptor import GARBAGE
 from recognizer.audio import SAMPLE_RATE, read_audio
-from recognizer.corpus import Recording, normalized_words
-from recognizer.errors import InputError
-from recognizer.evaluation.answer import Answer, is_labelled, reference_text
+from recognizer.corpus import Recording
+from recognizer.decoding.recognizer import Recognizer
+from recognizer.evaluation.answer import Answer, is_labelled, is_right, reference_text
 from recognizer.evaluation.journal import Journal, code_digest, digest, open_journal, recording_key
 from recognizer.evaluation.noise import Noise, add_noise
 from recognizer.evaluation.oracle import lattice_errors
 from recognizer.evaluation.report import Report
+from recognizer.evaluation.scoring import scored_words
 from recognizer.evaluation.summary import condition_name
-from recognizer.files import cache_folder
-from recognizer.parallel import map_in_order
-
-if TYPE_CHECKING:
-    from recognizer import Recognizer
+from recognizer.graph.acceptor import GARBAGE
+from recognizer.support.errors import InputError
+from recognizer.support.files import cache_folder
+from recognizer.support.parallel import map_in_order
 
 _DEFAULT_NBEST = 10
 
@@ -37,7 +36,7 @@ def no_progress(steps: Iterable[Any], name: str, total: int) -> Iterable[Any]:
 
 
 def evaluate(
-    recognizer: "Recognizer",
+    recognizer: Recognizer,
     recordings: Sequence[Recording],
     *,
     noise: Noise | None = None,
@@ -76,12 +75,12 @@ def require_labels(recordings: Sequence[Recording], path: Path | None = None) ->
 
 
 def heard_samples(recording: Recording, noise: Noise | None) -> np.ndarray:
-    samples = read_audio(recording.audio, recording.start, recording.end)
+    samples = read_audio(recording.audio, recording.start, recording.end, recording.channel)
     return add_noise(samples, noise.samples, noise.snr_db, recording.id) if noise else samples
 
 
 @contextmanager
-def resumable(recognizer: "Recognizer", results: Path | None, run: object = None) -> Iterator[Journal | None]:
+def resumable(recognizer: Recognizer, results: Path | None, run: object = None) -> Iterator[Journal | None]:
     """A journal for `evaluate`: in `results`, or else in the cache under `run`'s name until the run ends."""
     configuration = digest(recognizer.fingerprint, recognizer.settings, code_digest())
     if results is not None:
@@ -94,15 +93,16 @@ def resumable(recognizer: "Recognizer", results: Path | None, run: object = None
         with suppress(InputError):  # a read-only cache, or the same run twice at once, only loses resuming
             scratch = stack.enter_context(open_journal(path, configuration))
         yield scratch
-        if scratch:
-            path.unlink(missing_ok=True)
+    if scratch:  # after closing it, as Windows needs
+        with suppress(OSError):
+            path.unlink()
 
 
 @dataclass
 class Job:
     """What a worker needs for every recording."""
 
-    recognizer: "Recognizer"
+    recognizer: Recognizer
     normalize: bool = True
     noise: Noise | None = None
     warm: bool = False
@@ -115,7 +115,7 @@ class Job:
             self.warm = True
 
     def split(self, text: str) -> list[str]:
-        return normalized_words(text) if self.normalize else text.split()
+        return scored_words(text, self.normalize)
 
 
 def _answer(job: Job, recording: Recording) -> Answer:
@@ -133,7 +133,7 @@ def _answer(job: Job, recording: Recording) -> Answer:
         if job.recognizer.settings.nbest == 1:  # listed off the clock, as `decode` would not list it
             costs: dict[str, float] = {}
             for path in lattice.nbest(_DEFAULT_NBEST):
-                costs.setdefault(job.recognizer.interpret(path.words).text, path.cost)
+                costs.setdefault(job.recognizer.decoder.interpret(path.words).text, path.cost)
             nbest = list(costs.items())
         wanted = job.split(reference_text(recording) or "")
         if wanted and wanted != job.split(result.text):
@@ -148,4 +148,6 @@ def _answer(job: Job, recording: Recording) -> Answer:
         fewest,
         len(samples) / SAMPLE_RATE,
         spent,
+        best_is_right=bool(result.nbest)
+        and is_right(job.recognizer.decoder, recording, result.nbest[0], job.normalize),
     )

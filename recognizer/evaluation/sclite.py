@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.errors import InputError
 from recognizer.evaluation.edits import Column
-from recognizer.jit import inlined, kernel
+from recognizer.support.errors import InputError
+from recognizer.support.jit import inlined, kernel
 
 MAX_CELLS = 200_000_000  # 800 MB: about 14,000 words on each side
 _SUBSTITUTION, _GAP = np.float32(4), np.float32(3)

@@ -8,15 +8,20 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from recognizer.corpus import Pair, normalized_words
-from recognizer.corpus.text import folded
-from recognizer.errors import InputError
+from recognizer.corpus.text import normalized_form, without_noise_marks
 from recognizer.evaluation import edits
 from recognizer.evaluation.edits import Column, Counts
 from recognizer.evaluation.statistics import bootstrap_interval, permutation_p_value
+from recognizer.support.errors import InputError
 
 Item = TypeVar("Item")
 WORST_KEPT = 20
 CONFUSIONS_LISTED = 20
+
+
+def scored_words(text: str, normalize: bool) -> list[str]:
+    text = without_noise_marks(text)
+    return normalized_words(text) if normalize else text.split()
 
 
 class Shortlist(Generic[Item]):
@@ -48,7 +53,9 @@ class Score:
         self.missing: list[str] = []
         self.worst: Shortlist[Pair] = Shortlist()
         self.errors, self.lengths = array("i"), array("i")
-        self.split = normalized_words if normalize else str.split
+
+    def split(self, text: str) -> list[str]:
+        return scored_words(text, self.normalize)
 
     def add(self, pair: Pair) -> int:
         """Count one utterance, and return its word errors."""
@@ -89,7 +96,7 @@ class Score:
         from recognizer.evaluation import sclite  # numba takes longer to load than most files to score
 
         try:
-            return sclite.align(*(map(folded, texts) if self.normalize else texts))
+            return sclite.align(*(map(normalized_form, texts) if self.normalize else texts))
         except InputError as error:
             raise InputError(f"utterance {pair.id!r}: {error.cause}") from error
 

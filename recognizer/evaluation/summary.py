@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from recognizer.evaluation.answer import slot_value
 from recognizer.evaluation.edits import Counts
 from recognizer.evaluation.report import Mistake, Report, Share, best_point
 from recognizer.evaluation.scoring import Score
@@ -65,6 +66,13 @@ def report_figures(report: Report) -> list[Figure]:
         ("Orders exact", report.exact, ": and no extra slot"),
         ("Intents right", report.intents, ""),
         ("Slots right", report.slots, ""),
+        ("Right matches", report.right_matches, ""),
+        ("Wrong matches", report.wrong_matches, ": accepted, with another meaning than was said"),
+        ("Refusals", report.refusals, ""),
+        *(
+            (f"Accepted, {kind.replace('_', ' ')}", share, " near misses")
+            for kind, share in report.near_misses.items()
+        ),
         ("False accepts", report.false_accepts, " that should be rejected"),
         ("False rejects", report.false_rejects, " that should be accepted"),
     )
@@ -87,6 +95,11 @@ def curve_table(reports: list[Report]) -> list[list[str]]:
     columns = {
         "WER": [report.wer for report in reports],
         "orders right": [report.orders_right for report in reports],
+        "wrong matches": [report.wrong_matches.rate for report in reports],
+        **{
+            kind.replace("_", " "): [report.near_misses[kind].rate for report in reports]
+            for kind in reports[0].near_misses
+        },
         "false accepts": [report.false_accept_rate for report in reports],
         "false rejects": [report.false_reject_rate for report in reports],
     }
@@ -133,7 +146,7 @@ def remarks(mistake: Mistake) -> list[str]:
         lines.append(f"intent: {answer.intent or '(nothing)'}, labelled {recording.intent}")
     labelled = recording.slots or {}
     return lines + [
-        f"{name}: {answer.slots.get(name, '(nothing)')}, labelled {labelled[name]}"
+        f"{name}: {slot_value(answer.slots, name) or '(nothing)'}, labelled {labelled[name]}"
         for name in meaning.wrong_slots
     ]
 

@@ -110,6 +110,10 @@ def tuning_text(tuning: "Tuning") -> str:
     rows.append(
         [f"{tuning.measure}, no rejection", *(summary.percent(t.error_rate) for t in (before, after))]
     )
+    rows += [
+        [name.replace("_", " "), *(summary.percent(trial.outcomes()[name]) for trial in (before, after))]
+        for name in before.outcomes()
+    ]
     if tuning.rejection:
         rows.append(
             ["false accepts", *(summary.percent(point.false_accept_rate) for point in tuning.rejection)]

@@ -2,26 +2,24 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from recognizer.audio import SAMPLE_RATE
 from recognizer.corpus import Recording
-from recognizer.errors import InputError
-from recognizer.evaluation.answer import check_meaning, has_meaning, should_reject
+from recognizer.decoding.recognizer import Recognizer
+from recognizer.evaluation.answer import check_meaning, has_meaning, is_right, should_reject
 from recognizer.evaluation.noise import Noise
 from recognizer.evaluation.report import OperatingPoint, best_point, trade_off
 from recognizer.evaluation.runner import Job, Progress, heard_samples, no_progress
 from recognizer.model import Settings
-from recognizer.parallel import map_in_order
-
-if TYPE_CHECKING:
-    from recognizer import Recognizer
+from recognizer.support.errors import InputError
+from recognizer.support.parallel import map_in_order
 
 # Costs are in the model's own units, so every grid is relative to the settings that tuning starts from.
 _WEIGHT_FACTORS = (0.25, 0.5, 0.7, 1, 1.4, 2, 3, 4)
@@ -42,6 +40,17 @@ class Trial(NamedTuple):
     real_time_factor: float
     errors: np.ndarray
     match_scores: np.ndarray
+    right: np.ndarray
+    """Whether each best path means what was said."""
+
+    def outcomes(self, threshold: float | None = None) -> dict[str, float]:
+        accepted = self.match_scores >= (self.settings.threshold if threshold is None else threshold)
+        shares = {
+            "right_matches": accepted & self.right,
+            "wrong_matches": accepted & ~self.right,
+            "refusals": ~accepted,
+        }
+        return {name: float(share.mean()) for name, share in shares.items()}
 
 
 @dataclass(frozen=True)
@@ -70,8 +79,8 @@ class Tuning:
         rates = [point._asdict() for point in self.rejection] if self.rejection else [{}, {}]
         return {
             "measure": self.measure,
-            "before": trial_json(self.before) | rates[0],
-            "after": trial_json(self.after) | rates[1],
+            "before": trial_json(self.before) | self.before.outcomes() | rates[0],
+            "after": trial_json(self.after) | self.after.outcomes() | rates[1],
             "bands": [trial_json(trial) for trial in self.bands],
             "beams": [trial_json(trial) for trial in self.beams],
             "noise_curve": [{"snr_db": snr, "error_rate": rate} for snr, rate in self.noise_curve],
@@ -80,7 +89,7 @@ class Tuning:
 
 
 def tune(
-    recognizer: "Recognizer",
+    recognizer: Recognizer,
     recordings: Sequence[Recording],
     *,
     noises: Sequence[Noise] = (),
@@ -99,7 +108,10 @@ def tune(
     best = _cheapest_safe(beams, best.settings, tolerance)
     rejection = None
     if points := trade_off(best.match_scores[~dev.to_reject], best.match_scores[dev.to_reject]):
-        threshold = best_point(points, false_accepts).threshold
+        # A lower threshold must not buy its right matches with more wrong ones than the limit allows either.
+        most_wrong = max(false_accepts, best.outcomes()["wrong_matches"])
+        safe = [point for point in points if best.outcomes(point.threshold)["wrong_matches"] <= most_wrong]
+        threshold = best_point(safe or points[-1:], false_accepts).threshold
         best = best._replace(settings=best.settings.changed(threshold=threshold))
         rejection = dev.operating_point(before), dev.operating_point(best)
     measure = "word error rate" if dev.job.by_words else "orders wrong"
@@ -173,7 +185,7 @@ class _TuningJob(Job):
         """What the recording adds to the error rate's denominator."""
         return len(self.split(recording.text or "")) if self.by_words else int(has_meaning(recording))
 
-    def errors(self, recording: Recording, text: str, intent: str | None, slots: dict[str, str]) -> int:
+    def errors(self, recording: Recording, text: str, intent: str | None, slots: Mapping[str, str]) -> int:
         if not self.chances(recording):
             return 0
         if self.by_words:
@@ -192,7 +204,7 @@ class _Sample(NamedTuple):
 class _DevSet:
     def __init__(
         self,
-        recognizer: "Recognizer",
+        recognizer: Recognizer,
         recordings: Sequence[Recording],
         noises: Sequence[Noise],
         normalize: bool,
@@ -223,7 +235,7 @@ class _DevSet:
     def _map(self, name: str, function: Callable[[Any, Any], Any], shared: Any, items: list) -> Iterator[Any]:
         return iter(self._progress(map_in_order(function, shared, items, jobs=self._jobs), name, len(items)))
 
-    def _recognizer(self, settings: Settings) -> "Recognizer":
+    def _recognizer(self, settings: Settings) -> Recognizer:
         return self.job.recognizer.with_settings(**vars(settings) | {"threshold": 0.0, "nbest": 1})
 
     def rescore(self, search: Settings, grid: list[Settings]) -> np.ndarray:
@@ -243,8 +255,9 @@ class _DevSet:
                 float(front_end + cpu.sum()) / audio,
                 errors,
                 scores,
+                right > 0,
             )
-            for settings, (errors, cpu, scores) in zip(grid, outcomes.transpose(1, 2, 0), strict=True)
+            for settings, (errors, cpu, scores, right) in zip(grid, outcomes.transpose(1, 2, 0), strict=True)
         ]
 
     def operating_point(self, trial: Trial) -> OperatingPoint:
@@ -277,30 +290,33 @@ def _samples(shared: tuple[_TuningJob, list[Noise | None]], recording: Recording
     return samples
 
 
-def _rescored(shared: tuple[_TuningJob, "Recognizer", list[Settings]], sample: _Sample) -> list[int]:
+def _rescored(shared: tuple[_TuningJob, Recognizer, list[Settings]], sample: _Sample) -> list[int]:
     job, recognizer, grid = shared
     errors_of = partial(job.errors, sample.recording)
     lattice = recognizer.decode_frames(sample.frames).lattice if job.chances(sample.recording) else None
     if lattice is None:
         return [errors_of("", None, {})] * len(grid)
     best = [lattice.nbest(1, settings.language_weight, settings.word_penalty)[0].words for settings in grid]
-    meanings = {words: recognizer.interpret(words) for words in set(best)}
+    meanings = {words: recognizer.decoder.interpret(words) for words in set(best)}
     errors = {words: errors_of(m.text, m.intent, m.slots) for words, m in meanings.items()}
     return [errors[words] for words in best]
 
 
 def _decoded(
-    shared: tuple[_TuningJob, list["Recognizer"]], sample: _Sample
-) -> list[tuple[int, float, float]]:
-    """(errors, CPU seconds, match score) for each recognizer."""
+    shared: tuple[_TuningJob, list[Recognizer]], sample: _Sample
+) -> list[tuple[int, float, float, bool]]:
+    """(errors, CPU seconds, match score, whether the meaning is right) for each recognizer."""
     job, recognizers = shared
     job.warm_up()
     outcomes = []
     for recognizer in recognizers:
-        recognizer.layout  # noqa: B018 (built on first use, which is not decoding)
+        recognizer.decoder.layout(recognizer.settings.band)  # built on first use, which is not decoding
         started = time.thread_time()
         result = recognizer.decode_frames(sample.frames)
         spent = time.thread_time() - started
         errors = job.errors(sample.recording, result.text, result.intent, result.slots)
-        outcomes.append((errors, spent, result.match_score))
+        right = bool(result.nbest) and is_right(
+            recognizer.decoder, sample.recording, result.nbest[0], job.normalize
+        )
+        outcomes.append((errors, spent, result.match_score, right))
     return outcomes

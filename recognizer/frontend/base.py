@@ -1,6 +1,8 @@
 """What every front end offers."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -15,25 +17,54 @@ class FrameStream(Protocol):
         """The remaining frames. The stream is spent."""
 
 
-class FrontEnd(Protocol):
-    """Picklable, and safe to share between threads."""
+class FrontEnd(ABC):
+    """Made from named arrays. It is picklable, and safe to share between threads."""
 
-    @property
-    def name(self) -> str: ...
+    name: ClassVar[str]
+    frame_seconds: ClassVar[float]
+    streams: ClassVar[bool] = False
+    """Whether its stream gives frames as the audio comes, and not only at the end."""
+    learns_projection: ClassVar[bool] = False
+    """Whether training should learn the array "projection", which turns `projection_input` into frames."""
+    dimension: int
 
-    @property
-    def frame_seconds(self) -> float: ...
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.arrays = dict(arrays)
 
-    @property
-    def dimension(self) -> int: ...
+    def __reduce__(self) -> tuple[type, tuple[dict[str, np.ndarray]]]:
+        return type(self), (self.arrays,)  # and nothing that is derived from them
 
+    @classmethod
+    def untrained(cls) -> dict[str, np.ndarray]:
+        """The arrays to start from, for a front end that has no bundled weights."""
+        raise NotImplementedError
+
+    @abstractmethod
     def frames(self, samples: np.ndarray) -> np.ndarray:
         """Float32, shape (frames, dimension). Frame t is centred near ``(t + 0.5) * frame_seconds``."""
 
-    def stream(self) -> FrameStream: ...
+    def stream(self) -> FrameStream:
+        return BufferedStream(self)
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """What `front_end_from_arrays` needs to make this front end again."""
+    def features(self, samples: np.ndarray) -> np.ndarray:
+        """What training keeps of a recording: a row for each frame, from before anything that it learns."""
+        return self.frames(samples)
+
+    def projection_input(self, features: np.ndarray) -> np.ndarray:
+        return features
+
+    def frames_of(self, features: np.ndarray) -> np.ndarray:
+        return (
+            self.projection_input(features) @ self.arrays["projection"]
+            if self.learns_projection
+            else features
+        )
+
+    def same_as(self, other: "FrontEnd") -> bool:
+        ours, theirs = self.arrays, other.arrays
+        return self is other or (
+            ours.keys() == theirs.keys() and all(np.array_equal(ours[name], theirs[name]) for name in ours)
+        )
 
 
 class BufferedStream:

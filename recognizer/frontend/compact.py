@@ -4,66 +4,33 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from recognizer.frontend import compact_kernels as kernels
-from recognizer.frontend.base import unit_length
-from recognizer.frontend.compact_kernels import LANES, PATCH_FRAMES, STEP_FRAMES, TAPS, Dense
+from recognizer.frontend.base import FrontEnd, unit_length
+from recognizer.frontend.dense import Dense, product, standardize, unpack_dense
+from recognizer.frontend.level import Leveller
 from recognizer.frontend.mel import HOP, SAMPLE_RATE, MelAnalyser, MelStream
+from recognizer.frontend.residual import Blocks
+from recognizer.support.jit import kernel
 
+# The first layer sees patches of 8 mel frames by 6 bands, 4 frames and 2 bands apart.
+PATCH_FRAMES, PATCH_BANDS, STEP_FRAMES, BAND_STRIDE = 8, 6, 4, 2
+# The second joins 4 neighbouring patches, also 2 apart.
+JOINED_PATCHES = 4
 FRAMES_PER_STEP = 2
 MARGIN = (PATCH_FRAMES - STEP_FRAMES) // 2  # mel frames that a patch takes from each neighbouring step
 _PIECE = 240 * STEP_FRAMES * HOP  # samples at a time, so that working memory does not grow with the audio
 
 
-def pack_dense(name: str, weight: np.ndarray, bias: np.ndarray) -> dict[str, np.ndarray]:
-    """Round `weight` (..., outputs, inputs) to 8 bits, with one scale for each output."""
-    scale = np.maximum(np.abs(weight).max(axis=-1), 1e-12) / 127
-    rounded = np.round(weight / scale[..., None]).astype(np.int8)
-    panels = rounded.reshape(*weight.shape[:-2], -1, LANES, weight.shape[-1]).swapaxes(-1, -2)
-    affine = np.stack([scale, bias], axis=-2).astype(np.float32)
-    return {f"{name}/panels": np.ascontiguousarray(panels), f"{name}/affine": affine}
-
-
-def unpack_dense(name: str, arrays: Mapping[str, np.ndarray]) -> Dense:
-    panels = arrays[f"{name}/panels"]
-    return np.stack([panels[..., ::2, :], panels[..., 1::2, :]], axis=-1), arrays[f"{name}/affine"]
-
-
-class Leveller:
-    """Mel power to the network's input, freed of the recording's level by looking at the past alone."""
-
-    def __init__(self, bands: int) -> None:
-        self._means, self._tracker = np.zeros(bands), np.zeros(2)
-        self._centre = np.tile(np.array([-8, -1], np.float32), bands)
-
-    def __call__(self, power: np.ndarray) -> np.ndarray:
-        ratios = kernels.relative_power(power, self._means, self._tracker)
-        features: np.ndarray = (np.log(ratios.reshape(-1, len(self._centre))) - self._centre) / 3
-        return features
-
-
-class CompactFrontEnd:
+class CompactFrontEnd(FrontEnd):
     name = "compact"
     frame_seconds = STEP_FRAMES // FRAMES_PER_STEP * HOP / SAMPLE_RATE
+    streams = True
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._arrays = dict(arrays)
+        super().__init__(arrays)
         self.analyser = MelAnalyser(arrays["filter_bank"])
-        self.taps, self.ahead = arrays["taps"], arrays["ahead"]
         self.stem = tuple(unpack_dense(name, arrays) for name in ("patch", "join", "embed"))
-        self.expand, self.contract, self.head = (
-            unpack_dense(name, arrays) for name in ("expand", "contract", "head")
-        )
-        self.dimension: int = self.head[1].shape[1] // FRAMES_PER_STEP
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "CompactFrontEnd":
-        return cls(arrays)
-
-    def __reduce__(self) -> tuple[type, tuple[dict[str, np.ndarray]]]:
-        return type(self), (self._arrays,)  # not the unpacked weights as well
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return dict(self._arrays)
+        self.blocks, self.head = Blocks(arrays), unpack_dense("head", arrays)
+        self.dimension = self.head[1].shape[1] // FRAMES_PER_STEP
 
     def frames(self, samples: np.ndarray) -> np.ndarray:
         return self.stream().push(samples, last=True)
@@ -78,9 +45,7 @@ class CompactStream:
         self._mel = MelStream(network.analyser)
         self._leveller = Leveller(network.analyser.bands)
         self._features = np.zeros((MARGIN, 2 * network.analyser.bands), np.float32)
-        depth, _, self._width = network.taps.shape
-        self._past = np.zeros((depth, TAPS - 1, self._width), np.float32)
-        self._held = TAPS - 1 - network.ahead
+        self._state = network.blocks.start()
 
     def push(self, samples: np.ndarray, last: bool = False) -> np.ndarray:
         starts = range(0, max(1, len(samples)), _PIECE)
@@ -100,12 +65,41 @@ class CompactStream:
             needed = (owed + surplus) // FRAMES_PER_STEP * STEP_FRAMES + 2 * MARGIN
             features = np.concatenate([features, np.zeros((needed - len(features), features.shape[1]), "f")])
         if len(features) >= PATCH_FRAMES:
-            rows = kernels.stem(features, *network.stem)
+            rows = _stem(features, *network.stem)
         else:
-            rows = np.zeros((0, self._width), np.float32)
-        self._features = features[len(rows) * STEP_FRAMES :]
-        rows = kernels.blocks(
-            rows, network.taps, network.ahead, network.expand, network.contract, self._past, self._held, last
-        )
-        frames = kernels.product(rows, *network.head, -np.inf).reshape(-1, network.dimension)
+            rows = np.zeros((0, network.blocks.width), np.float32)
+        self._features = features[len(rows) * STEP_FRAMES :].copy()
+        rows = network.blocks(rows, self._state, last)
+        frames = product(rows, *network.head, -np.inf).reshape(-1, network.dimension)
         return unit_length(frames[: len(frames) - surplus])
+
+
+@kernel
+def _windows(groups: np.ndarray, width: int, stride: int) -> np.ndarray:
+    """The overlapping stretches of each row, one below the other."""
+    places = (groups.shape[1] - width) // stride + 1
+    windows = np.empty((len(groups) * places, width), np.float32)
+    for row in range(len(windows)):
+        source = groups[row // places, row % places * stride :]
+        for i in range(width):
+            windows[row, i] = source[i]
+    return windows
+
+
+@kernel
+def _stem(features: np.ndarray, first: Dense, second: Dense, third: Dense) -> np.ndarray:
+    """Features (mel frames, bands * 2) to one row for each 40 ms step whose patch is complete."""
+    steps = (len(features) - PATCH_FRAMES) // STEP_FRAMES + 1
+    by_band = np.empty((steps, features.shape[1] * PATCH_FRAMES), np.float32)
+    for step in range(steps):
+        for frame in range(PATCH_FRAMES):
+            for i in range(features.shape[1]):
+                by_band[step, i * PATCH_FRAMES + frame] = features[step * STEP_FRAMES + frame, i]
+    band = 2 * PATCH_FRAMES
+    rows = product(_windows(by_band, PATCH_BANDS * band, BAND_STRIDE * band), first[0], first[1], 0.0)
+    patch = rows.shape[1]
+    joined = _windows(rows.reshape(steps, -1), JOINED_PATCHES * patch, BAND_STRIDE * patch)
+    rows = product(joined, second[0], second[1], 0.0)
+    rows = product(rows.reshape(steps, -1), third[0], third[1], -np.inf)
+    standardize(rows)
+    return rows

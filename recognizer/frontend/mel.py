@@ -5,7 +5,7 @@ Each frame is computed on its own, so its bits do not depend on which frames are
 
 import numpy as np
 
-from recognizer.jit import kernel, vector_kernel
+from recognizer.support.jit import kernel, vector_kernel
 
 SAMPLE_RATE = 16000
 HOP = 160

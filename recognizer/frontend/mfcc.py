@@ -1,12 +1,10 @@
 """Spliced MFCCs with a learned projection: the front end that needs nothing but the user's own corpus."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from recognizer.frontend.base import BufferedStream, FrameStream
+from recognizer.frontend.base import FrontEnd
 from recognizer.frontend.mel import HOP, SAMPLE_RATE, MelAnalyser, mel_filter_bank
 
 BANDS = 26
@@ -16,19 +14,20 @@ NEIGHBOURS = 4
 _FLOOR = 1e-8
 
 
-@dataclass(frozen=True, eq=False)
-class MfccFrontEnd:
-    filter_bank: np.ndarray
-    cosines: np.ndarray
-    """(bands, cepstra)"""
-    projection: np.ndarray
-    """(cepstra times spliced frames, dimension)"""
+class MfccFrontEnd(FrontEnd):
+    """Its arrays: "filter_bank", "cosines" (bands, cepstra) and "projection" (spliced cepstra, dimension)."""
 
     name = "mfcc"
     frame_seconds = HOP / SAMPLE_RATE
+    learns_projection = True
+
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        super().__init__(arrays)
+        self.dimension = arrays["projection"].shape[1]
+        self._analyser, self._cosines = MelAnalyser(arrays["filter_bank"]), arrays["cosines"]
 
     @classmethod
-    def untrained(cls) -> "MfccFrontEnd":
+    def untrained(cls) -> dict[str, np.ndarray]:
         """Its frames are cepstra with their first and second differences."""
         import scipy.fft
 
@@ -37,44 +36,25 @@ class MfccFrontEnd:
         taps = [np.eye(2 * NEIGHBOURS + 1)[NEIGHBOURS], np.pad(slope, NEIGHBOURS - 2)]
         taps.append(np.pad(np.convolve(slope, slope), NEIGHBOURS - 4))
         projection = np.kron(np.array(taps).T, np.eye(CEPSTRA))
-        return cls(mel_filter_bank(BANDS, low=80, high=7000), cosines.astype("f4"), projection.astype("f4"))
+        bank = mel_filter_bank(BANDS, low=80, high=7000)
+        return {"filter_bank": bank, "cosines": cosines.astype("f4"), "projection": projection.astype("f4")}
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "MfccFrontEnd":
-        return cls(**arrays)
+    def frames(self, samples: np.ndarray) -> np.ndarray:
+        return self.frames_of(self.features(samples))
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {"filter_bank": self.filter_bank, "cosines": self.cosines, "projection": self.projection}
-
-    @property
-    def dimension(self) -> int:
-        return int(self.projection.shape[1])
-
-    @cached_property
-    def _analyser(self) -> MelAnalyser:
-        return MelAnalyser(self.filter_bank)
-
-    def cepstra(self, samples: np.ndarray) -> np.ndarray:
+    def features(self, samples: np.ndarray) -> np.ndarray:
         """(frames, cepstra), less their mean over the recording."""
         emphasised = samples.copy()
         emphasised[1:] -= np.float32(0.97) * samples[:-1]
         power = self._analyser.power(emphasised)
         if not len(power):
-            return np.zeros((0, self.cosines.shape[1]), np.float32)
-        cepstra: np.ndarray = np.log(power + np.float32(_FLOOR * power.max() + 1e-30)) @ self.cosines
+            return np.zeros((0, self._cosines.shape[1]), np.float32)
+        cepstra: np.ndarray = np.log(power + np.float32(_FLOOR * power.max() + 1e-30)) @ self._cosines
         cepstra -= cepstra.mean(axis=0)
         return cepstra
 
-    def frames(self, samples: np.ndarray) -> np.ndarray:
-        frames: np.ndarray = spliced(self.cepstra(samples)) @ self.projection
-        return frames
-
-    def stream(self) -> FrameStream:
-        return BufferedStream(self)
-
-
-def spliced(cepstra: np.ndarray) -> np.ndarray:
-    """Each frame with its neighbours on both sides."""
-    count, width = cepstra.shape
-    around = np.clip(np.arange(count)[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, count - 1)
-    return cepstra[around].reshape(count, width * (2 * NEIGHBOURS + 1))
+    def projection_input(self, features: np.ndarray) -> np.ndarray:
+        """Each frame with its neighbours on both sides."""
+        count, width = features.shape
+        around = np.clip(np.arange(count)[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, count - 1)
+        return features[around].reshape(count, width * (2 * NEIGHBOURS + 1))

@@ -1,19 +1,20 @@
-"""Whisper-tiny's encoder in NumPy and numba, for input of any length up to 30 s."""
+"""Whisper-tiny's encoder with 8-bit weights, for input of any length up to 30 s."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from recognizer.frontend.dense import pack_dense, product, standardize, unpack_dense
+from recognizer.frontend.level import LOUDEST_POWER, QUIETEST_LEVEL, lasting_peak
 from recognizer.frontend.mel import WINDOW, MelAnalyser
 from recognizer.frontend.whisper_weights import WIDTH
-from recognizer.jit import inlined, vector_kernel
+from recognizer.support.jit import inlined, vector_kernel
 
 LAYERS = 4
 HEADS = 6
 HEAD_WIDTH = WIDTH // HEADS
 PEAK_DECADES = 1.0  # log10 of the loudest mel band in speech recorded at a usual level
-_QUIETEST_PEAK = 1e-7  # anything quieter is not amplified further
 _f32 = np.float32
 
 
@@ -31,12 +32,12 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @vector_kernel
-def _add_gelu(rows: np.ndarray, bias: np.ndarray) -> None:
+def _gelu(rows: np.ndarray) -> None:
     """In place. The normal tail is Abramowitz and Stegun's formula 26.2.19."""
     for t in range(len(rows)):
         row = rows[t]
         for i in range(len(row)):
-            x = row[i] + bias[i]
+            x = row[i]
             size = min(abs(x), _f32(10))
             high = _f32(0.0000380036) + size * (_f32(0.0000488906) + size * _f32(0.0000053830))
             low = _f32(0.0498673470) + size * (_f32(0.0211410061) + size * (_f32(0.0032776263) + size * high))
@@ -47,23 +48,10 @@ def _add_gelu(rows: np.ndarray, bias: np.ndarray) -> None:
             row[i] = max(x, _f32(0)) - _f32(0.5) * size / (power * power)
 
 
-@vector_kernel
-def _standardize(rows: np.ndarray) -> np.ndarray:
+def _standardized(rows: np.ndarray) -> np.ndarray:
     """Layer normalization without its gain and shift, which are folded into the next product."""
-    result = np.empty_like(rows)
-    width = rows.shape[1]
-    for t in range(len(rows)):
-        row, target = rows[t], result[t]
-        mean = squares = _f32(0)
-        for i in range(width):
-            mean += row[i]
-        mean /= _f32(width)
-        for i in range(width):
-            squares += (row[i] - mean) * (row[i] - mean)
-        scale = _f32(1) / np.sqrt(squares / _f32(width) + _f32(1e-5))
-        for i in range(width):
-            target[i] = (row[i] - mean) * scale
-    return result
+    standardize(copy := rows.copy())
+    return copy
 
 
 @vector_kernel
@@ -79,26 +67,28 @@ def _exponentiate(scores: np.ndarray, peaks: np.ndarray) -> np.ndarray:
     return totals
 
 
-class _Dense(NamedTuple):
-    weight: np.ndarray  # (inputs, outputs)
-    bias: np.ndarray
+class _Linear(NamedTuple):
+    panels: np.ndarray
+    affine: np.ndarray
+
+    @classmethod
+    def of(cls, weight: np.ndarray, bias: np.ndarray) -> "_Linear":
+        """`weight` is (outputs, inputs)."""
+        return cls(*unpack_dense("", pack_dense("", weight, bias)))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        result: np.ndarray = rows @ self.weight
-        result += self.bias
-        return result
+        return product(rows, *self, -np.inf)
 
     def gelu(self, rows: np.ndarray) -> np.ndarray:
-        result: np.ndarray = rows @ self.weight
-        _add_gelu(result, self.bias)
+        _gelu(result := self(rows))
         return result
 
 
 class _Layer(NamedTuple):
-    attend: _Dense  # queries, keys and values side by side
-    merge: _Dense
-    expand: _Dense
-    contract: _Dense
+    attend: _Linear  # queries, keys and values side by side
+    merge: _Linear
+    expand: _Linear
+    contract: _Linear
 
 
 class Padding(NamedTuple):
@@ -117,22 +107,23 @@ def _read_layer(weights: Mapping[str, np.ndarray], index: int) -> _Layer:
     def tensor(name: str) -> np.ndarray:
         return weights[f"layers.{index}.{name}"]
 
-    def dense(name: str) -> _Dense:
-        return _Dense(np.ascontiguousarray(tensor(f"{name}.weight").T), tensor(f"{name}.bias"))
+    def linear(name: str) -> tuple[np.ndarray, np.ndarray]:
+        return tensor(f"{name}.weight"), tensor(f"{name}.bias")
 
-    def after_norm(norm: str, layer: _Dense) -> _Dense:
-        return _Dense(tensor(f"{norm}.weight")[:, None] * layer.weight, layer(tensor(f"{norm}.bias")))
+    def after_norm(norm: str, weight: np.ndarray, bias: np.ndarray) -> _Linear:
+        gain, shift = linear(norm)
+        return _Linear.of(weight * gain, weight @ shift + bias)
 
-    query, value, scale = dense("self_attn.q_proj"), dense("self_attn.v_proj"), HEAD_WIDTH**-0.5
-    attend = _Dense(
-        np.hstack([query.weight * scale, tensor("self_attn.k_proj.weight").T, value.weight]),
-        np.hstack([query.bias * scale, np.zeros(WIDTH, np.float32), value.bias]),
+    query, value = (
+        [part * HEAD_WIDTH**-0.5 for part in linear("self_attn.q_proj")],
+        linear("self_attn.v_proj"),
     )
+    key = tensor("self_attn.k_proj.weight"), np.zeros(WIDTH, np.float32)
     return _Layer(
-        after_norm("self_attn_layer_norm", attend),
-        dense("self_attn.out_proj"),
-        after_norm("final_layer_norm", dense("fc1")),
-        dense("fc2"),
+        after_norm("self_attn_layer_norm", *map(np.concatenate, zip(query, key, value, strict=True))),
+        _Linear.of(*linear("self_attn.out_proj")),
+        after_norm("final_layer_norm", *linear("fc1")),
+        _Linear.of(*linear("fc2")),
     )
 
 
@@ -145,8 +136,8 @@ def _neighbours(rows: np.ndarray, stride: int) -> np.ndarray:
 
 def log_mel(samples: np.ndarray, analyser: MelAnalyser) -> np.ndarray:
     """Whisper's input, shape (len(samples) // 160, 80), as if the samples were scaled to a usual level."""
-    power = np.minimum(analyser.power(samples, lead=WINDOW // 2), 1e30)
-    decades = np.log10(np.maximum(power / max(power.max(), _QUIETEST_PEAK), 1e-8))
+    power = np.minimum(analyser.power(samples, lead=WINDOW // 2), LOUDEST_POWER)
+    decades = np.log10(np.clip(power / max(lasting_peak(power), QUIETEST_LEVEL), 1e-8, 10))
     scaled: np.ndarray = (decades + PEAK_DECADES + 4) / 4
     return scaled
 
@@ -154,7 +145,7 @@ def log_mel(samples: np.ndarray, analyser: MelAnalyser) -> np.ndarray:
 class WhisperEncoder:
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
         self._convolutions = [
-            _Dense(weights[f"{name}.weight"].T.reshape(-1, WIDTH), weights[f"{name}.bias"])
+            _Linear.of(weights[f"{name}.weight"].swapaxes(1, 2).reshape(WIDTH, -1), weights[f"{name}.bias"])
             for name in ("conv1", "conv2")
         ]
         self._positions = weights["embed_positions.weight"]
@@ -165,11 +156,11 @@ class WhisperEncoder:
         first, second = self._convolutions
         rows = second.gelu(_neighbours(first.gelu(_neighbours(mel, 1)), 2))
         rows += self._positions[: len(rows)]
-        states = [_standardize(rows)]
+        states = [_standardized(rows)]
         for index, layer in enumerate(self._layers):
             rows += layer.merge(self._attention(index, states[-1], padding))
-            rows += layer.contract(layer.expand.gelu(_standardize(rows)))
-            states.append(_standardize(rows))
+            rows += layer.contract(layer.expand.gelu(_standardized(rows)))
+            states.append(_standardized(rows))
         return states
 
     def heads(self, index: int, state: np.ndarray) -> np.ndarray:

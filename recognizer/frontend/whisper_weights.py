@@ -5,21 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 REPOSITORY = "openai/whisper-tiny"
 REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 FOLDER_VARIABLE = "RECOGNIZER_WHISPER"
 WIDTH = 384
 _FILE = "model.safetensors"
+_PROBE_SECONDS = 3
 _PREFIX = "model.encoder."
 
 
-def _missing_extra(error: ImportError) -> InputError:
-    return InputError(
-        f"the accurate model needs the package {error.name}: install the extra with "
-        "`pip install '.[accurate]'` in the project's folder, or use the compact model"
-    )
+class NoWeights(InputError):
+    """They are not on this machine, and cannot be fetched."""
 
 
 def weights_path() -> Path:
@@ -29,17 +27,21 @@ def weights_path() -> Path:
         if not path.is_file():
             raise InputError(f"{FOLDER_VARIABLE} must name a folder with {_FILE} of {REPOSITORY}", folder)
         return path
-    try:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    except ImportError as error:
-        raise _missing_extra(error) from error
+    from huggingface_hub import get_session, hf_hub_download, hf_hub_url, try_to_load_from_cache
+
     cached = try_to_load_from_cache(REPOSITORY, _FILE, revision=REVISION)
     if isinstance(cached, str):
         return Path(cached)
     try:
+        # The download would try again and again for a minute or more, where this fails at once.
+        reply = get_session().head(
+            hf_hub_url(REPOSITORY, _FILE, revision=REVISION), timeout=_PROBE_SECONDS, follow_redirects=False
+        )
+        if reply.is_error:
+            reply.raise_for_status()
         return Path(hf_hub_download(REPOSITORY, _FILE, revision=REVISION))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-        raise InputError(
+        raise NoWeights(
             f"the accurate model needs {REPOSITORY} (151 MB), which is not cached and could not be "
             f"downloaded ({type(error).__name__}). Go online once, or copy its {_FILE} into a folder and "
             f"set {FOLDER_VARIABLE} to that folder, or use the compact model"
@@ -48,10 +50,8 @@ def weights_path() -> Path:
 
 def read_weights(path: Path) -> dict[str, np.ndarray]:
     """The encoder's tensors in float32, under their names in `transformers`."""
-    try:
-        from safetensors import SafetensorError, safe_open
-    except ImportError as error:
-        raise _missing_extra(error) from error
+    from safetensors import SafetensorError, safe_open
+
     try:
         with safe_open(path, "numpy") as file:
             names = [name for name in file.keys() if name.startswith(_PREFIX)]  # noqa: SIM118 (not a dict)

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from recognizer.acceptor import GARBAGE
-from recognizer.errors import InputError
 from recognizer.grammar import limits
-from recognizer.grammar.network import Event, Networks, State
+from recognizer.grammar.network import RULE_END, Event, Networks, State
+from recognizer.graph.acceptor import GARBAGE
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 WORD = "word"
 ENTER = "enter"
@@ -29,18 +30,31 @@ class Chart(NamedTuple):
     last_states: Iterable[tuple[State, Call]]
 
 
-def fill_chart(networks: Networks, active: Collection[str], words: Sequence[str], keep: int = 1) -> Chart:
-    """Finds up to `keep` derivations for each active rule."""
+def fill_chart(
+    networks: Networks,
+    active: Collection[str],
+    words: Sequence[str],
+    keep: int = 1,
+    typed: bool = True,
+    look_ahead: bool = True,
+) -> Chart:
+    """Finds up to `keep` derivations for each active rule. In a `typed` sentence GARBAGE takes any words.
+
+    Looking ahead is faster, but leaves out of `last_states` those that could not take the next word.
+    """
     callers: dict[Call, list[Item]] = {(name, 0): [] for name in active}
     agenda: list[Item] = [(networks[name][0], (name, 0), 0.0, None) for name in active]
     steps = 0
     for position in range(len(words) + 1):
-        typed = words[position] if position < len(words) else None
-        word = typed if typed is None or typed == GARBAGE else typed.casefold()
+        given = words[position] if position < len(words) else None
+        word = given if given is None or given == GARBAGE else fold(given)
         seen: dict[tuple[State, Call], list[float]] = {}
         finished: dict[Call, list[tuple[float, Trail]]] = {}
         scanned: list[Item] = []
         for state, call, cost, trail in agenda:  # grows as it is read
+            first = networks.first_set(state) if look_ahead else None
+            if first is not None and word not in first and RULE_END not in first:
+                continue
             best = seen.setdefault((state, call), [])
             if len(best) == keep:
                 if cost >= max(best):
@@ -58,11 +72,11 @@ def fill_chart(networks: Networks, active: Collection[str], words: Sequence[str]
             if spoken and word is not None:
                 for spelling, target, extra in spoken.get(word, ()):
                     scanned.append((target, call, cost + extra, (trail, (WORD, spelling))))
-                if GARBAGE in spoken and word != GARBAGE:
+                if typed and GARBAGE in spoken and word != GARBAGE:
                     _, target, extra = spoken[GARBAGE][0]
-                    scanned.append((target, call, cost + extra + _SKIPPED_WORD_COST, (trail, (WORD, typed))))
-            if state.absorbs and word is not None:
-                scanned.append((state, call, cost + _SKIPPED_WORD_COST, (trail, (WORD, typed))))
+                    scanned.append((target, call, cost + extra + _SKIPPED_WORD_COST, (trail, (WORD, given))))
+            if typed and state.absorbs and word is not None:
+                scanned.append((state, call, cost + _SKIPPED_WORD_COST, (trail, (WORD, given))))
             for event, target, extra in empties:
                 agenda.append((target, call, cost + extra, (trail, event) if event else trail))
             for name, target, extra in calls:

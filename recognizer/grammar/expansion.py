@@ -3,13 +3,13 @@
 import math
 from collections.abc import Collection, Mapping
 
-from recognizer.acceptor import EPSILON, GARBAGE, Acceptor, AcceptorBuilder
-from recognizer.errors import InputError
 from recognizer.grammar import limits
 from recognizer.grammar.network import Networks, State
 from recognizer.grammar.recursion import call_groups, is_left_recursive
 from recognizer.grammar.tree import Node, Reference, Repeat, Rule, Tagged, children
 from recognizer.grammar.values import SlotValue
+from recognizer.graph.acceptor import EPSILON, GARBAGE, Acceptor, AcceptorBuilder
+from recognizer.support.errors import InputError
 
 # One written-out copy of a group of rules: the rule it was entered by, and the state of G it returns to.
 Copy = tuple[str, int]

@@ -1,5 +1,6 @@
 """A grammar: its rules, which of them are active, and the values of those that are replaceable."""
 
+import json
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,18 +9,32 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from recognizer.acceptor import Acceptor
-from recognizer.errors import InputError
+from recognizer.grammar import tags
 from recognizer.grammar.chart import fill_chart
 from recognizer.grammar.expansion import build_acceptor
 from recognizer.grammar.meaning import Parse, interpret
 from recognizer.grammar.network import Event, Networks
-from recognizer.grammar.paths import Paths
+from recognizer.grammar.recursion import call_groups
 from recognizer.grammar.spoken import spoken_words
-from recognizer.grammar.tree import Rule, node_from_json, node_to_json
+from recognizer.grammar.tree import (
+    VOID,
+    Action,
+    Node,
+    Reference,
+    Rule,
+    Tagged,
+    levels,
+    node_from_json,
+    node_to_json,
+    substitute,
+)
 from recognizer.grammar.values import SlotValue, slot_values
+from recognizer.grammar.walks import Walks
+from recognizer.graph.acceptor import Acceptor
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DERIVATIONS_KEPT = 8
 
 
@@ -30,6 +45,8 @@ class Grammar:
     rules: Mapping[str, Rule] = field(repr=False)
     active: tuple[str, ...]
     values: dict[str, list[SlotValue]] = field(default_factory=dict, repr=False)
+    headers: dict[str, list[Action]] = field(default_factory=dict, repr=False)
+    """For each file, the scripts that stand above its rules."""
 
     @property
     def path(self) -> str | None:
@@ -40,8 +57,8 @@ class Grammar:
         name = name.strip().strip("<>").removeprefix("$")
         if name in self.rules:
             return name
-        folded = name.casefold()
-        found = [rule for rule in self.rules if f".{rule}".casefold().endswith(f".{folded}")]
+        folded = fold(name)
+        found = [rule for rule in self.rules if fold(f".{rule}").endswith(f".{folded}")]
         if len(found) == 1:
             return found[0]
         near = found or get_close_matches(name, self.rules) or list(self.rules)[:8]
@@ -61,6 +78,35 @@ class Grammar:
             values = slot_values(values)
         return replace(self, values=self.values | {self.rule_name(rule): list(values)})
 
+    def without_word(self, word: str) -> "Grammar":
+        """The grammar less every sentence that has this word."""
+        unwanted = fold(word)
+
+        def kept(leaf: str | Reference) -> Node:
+            return VOID if isinstance(leaf, str) and fold(leaf) == unwanted else leaf
+
+        rules = {name: replace(rule, body=substitute(rule.body, kept)) for name, rule in self.rules.items()}
+        values = {
+            name: [value for value in listed if unwanted not in map(fold, value.words)]
+            for name, listed in self.values.items()
+        }
+        return replace(self, rules=rules, values=values)
+
+    @property
+    def unfilled(self) -> list[str]:
+        """The rules in use that are empty until they are given values."""
+        used = (name for group in call_groups(self.rules, self.active, self.values) for name in group)
+        empty = (name for name in used if self.rules[name].body == VOID and name not in self.values)
+        return sorted({name.partition("?")[0] for name in empty})
+
+    @cached_property
+    def has_tags(self) -> bool:
+        """Whether a sentence means more than its words."""
+        nodes = (node for rule in self.rules.values() for level in levels(rule.body) for node in level)
+        return bool(self.values) or any(
+            isinstance(node, Tagged) and node.actions[0].kind != tags.DECLARED for node in nodes
+        )
+
     def acceptor(self, *, inline_values: bool = False) -> Acceptor:
         """G for the active rules. GARBAGE is a call, and so are replaceable rules unless inlined."""
         return build_acceptor(self.rules, self.active, self.values, inline_values)
@@ -72,10 +118,14 @@ class Grammar:
         found = fill_chart(self.networks, self.active, words).derivations
         return self._interpret(*found[0]) if found else None
 
+    def accepts(self, words: Sequence[str], typed: bool = True) -> bool:
+        """Whether this is a sentence; no tag is run. Unless it is `typed`, GARBAGE stands only for itself."""
+        return bool(fill_chart(self.networks, self.active, words, typed=typed).derivations)
+
     def explain_rejection(self, sentence: str) -> str:
         """Where a typed sentence leaves the grammar, and what could have come there."""
         words = spoken_words(sentence)
-        chart = fill_chart(self.networks, self.active, words)
+        chart = fill_chart(self.networks, self.active, words, look_ahead=False)
         expected = sorted({word for state, _ in chart.last_states for word in state.expand().words})
         options = ", ".join(expected[:12]) + (", ..." if len(expected) > 12 else "") or "nothing"
         place = f'after "{" ".join(words[: chart.matched])}"' if chart.matched else "at the start"
@@ -92,14 +142,16 @@ class Grammar:
 
     def _interpret(self, intent: str, events: list[Event]) -> Parse:
         try:
-            return interpret(intent, events)
+            return interpret(intent, events, self.rules, self.headers)
         except InputError as error:
+            if error.path:
+                raise
             rule = self.rules[intent]
             raise InputError(f"under rule <{intent}>: {error.cause}", rule.path, rule.line) from None
 
     def sample(self, count: int, seed: int | None = None) -> list[str]:
         """Sentences drawn by weight."""
-        paths = Paths(self.acceptor(inline_values=True))
+        paths = Walks(self.acceptor(inline_values=True))
         if paths.is_empty:
             raise InputError("the grammar has no sentence", self.path)
         return [" ".join(words) for words in islice(paths.samples(random.Random(seed)), count)]
@@ -109,11 +161,14 @@ class Grammar:
         return Networks(self.rules, self.values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Grammar, (self.rules, self.active, self.values)  # the networks are too deep to pickle
+        return _from_text, (
+            json.dumps(self.to_json()),
+        )  # the networks, and some trees, are too deep to pickle
 
     def to_json(self) -> dict[str, Any]:
         return {
             "version": FORMAT_VERSION,
+            "headers": self.headers,
             "active": list(self.active),
             "rules": [
                 [rule.name, node_to_json(rule.body), rule.public, rule.path, rule.line]
@@ -127,11 +182,19 @@ class Grammar:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Grammar":
-        if data["version"] != FORMAT_VERSION:
+        if data["version"] not in (1, FORMAT_VERSION):
             raise InputError(f"grammar format {data['version']}, but this release reads {FORMAT_VERSION}")
-        rules = {name: Rule(name, node_from_json(body), *rest) for name, body, *rest in data["rules"]}
+        upgrade = tags.from_format_1 if data["version"] == 1 else tuple
+        headers = {path: [Action(*tag) for tag in listed] for path, listed in data.get("headers", {}).items()}
+        rules = {
+            name: Rule(name, node_from_json(body, upgrade), *rest) for name, body, *rest in data["rules"]
+        }
         values = {
             rule: [SlotValue(tuple(words.split(" ")), value, cost) for words, value, cost in listed]
             for rule, listed in data["values"].items()
         }
-        return cls(rules, tuple(data["active"]), values)
+        return cls(rules, tuple(data["active"]), values, headers)
+
+
+def _from_text(text: str) -> Grammar:
+    return Grammar.from_json(json.loads(text))

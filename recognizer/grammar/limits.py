@@ -1,6 +1,6 @@
 """The largest grammars and lists that are read. Anything larger is refused before the work starts."""
 
-from recognizer.files import MEGABYTE
+from recognizer.support.files import MEGABYTE
 
 GRAMMAR_BYTES = 16 * MEGABYTE
 LIST_BYTES = 64 * MEGABYTE

@@ -1,20 +1,25 @@
 """Intent, slots and values from a derivation."""
 
+import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from recognizer.acceptor import GARBAGE
-from recognizer.errors import InputError
 from recognizer.grammar import tags
 from recognizer.grammar.chart import ENTER, WORD
 from recognizer.grammar.network import CLOSE, OPEN, VALUE, Event
-from recognizer.grammar.tree import Action
+from recognizer.grammar.scripts import Engine
+from recognizer.grammar.tree import NULL, Action, Rule
+from recognizer.graph.acceptor import GARBAGE
+from recognizer.support.errors import InputError
 
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{0,9}[1-9])?")
+_CALLEES_BLAMED = 50
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,14 @@ class Parse:
     slots: dict[str, str]
     words: tuple[str, ...]
     tags: tuple[str, ...] = ()
+    value: Any = None
+    """What scripts or literal tags make of the whole sentence, as JSON has it; None without them."""
+    slot_words: dict[str, set[int]] = field(default_factory=dict, compare=False, repr=False)
+    """For each slot, the places in `words` that its value rests on."""
+    text: str = field(default="", compare=False)
+    """The words as a transcript: without GARBAGE, and with names as their lists write them."""
+    failure: InputError | None = field(default=None, compare=False, repr=False)
+    """Of a tag that only looked like script, and so gave no value."""
 
 
 class _Piece(NamedTuple):
@@ -32,44 +45,99 @@ class _Piece(NamedTuple):
 
     text: str
     is_value: bool = False
+    is_number: bool = False
 
 
 @dataclass
-class _Frame:
-    """A rule being matched: where its pieces start, its result, and what its callees stood for."""
+class _Match:
+    """One use of a rule."""
 
-    rule: str
-    start: int
-    result: str | None = None
-    callees: dict[str, tuple[_Piece, ...]] = field(default_factory=dict)
+    rule: Rule
+    first_piece: int
+    first_word: int
+    end_word: int = 0
+    callees: list["_Match"] = field(default_factory=list)
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    """For the engine: its scripts and its callees' values, in order."""
+    literal: str | None = None
+    declared: bool = False
+    script_kinds: set[str] = field(default_factory=set)
+    value: Any = None
+    handle: int | None = None
+    from_tags: bool = False
+    """Whether a tag or a list gave `value`, which otherwise is only the words."""
+    read: bool = False
+    """Whether its caller has taken its value."""
+
+    @property
+    def name(self) -> str:
+        return self.rule.name.rpartition(".")[2]
 
 
-def interpret(intent: str, events: list[Event]) -> Parse:
-    reader = _Reader()
+def interpret(
+    intent: str, events: list[Event], rules: Mapping[str, Rule], headers: Mapping[str, Sequence[Action]]
+) -> Parse:
+    reader = _Reader(rules, headers)
     for kind, detail in events:
         reader.read(kind, detail)
+    (root,) = reader.open[0].callees
     slots = {name: " ".join(text for _, text in parts) for name, parts in reader.slots.items()}
-    # A value that no tag stores would be lost, so it goes by the name of its rule.
-    unclaimed: dict[str, list[str]] = {}
-    for _, rule, value in reader.unclaimed:
-        unclaimed.setdefault(rule, []).append(value)
-    slots |= {rule: " ".join(values) for rule, values in unclaimed.items() if rule not in slots}
-    if not slots and len(reader.pieces) == 1 and reader.pieces[0].is_value:
-        slots[intent] = reader.pieces[0].text
-    return Parse(intent, slots, tuple(reader.words), tuple(reader.tags))
+    value = root.value if reader.has_value and not reader.skipped_script else None
+    # Properties that no caller took would be lost, so they are slots too. The root's come last, and win.
+    for match in () if reader.skipped_script else reader.finished:
+        if not match.read and isinstance(match.value, dict):
+            for name, text in _flattened(match.value):
+                slots[name] = text
+                reader.slot_words[name] = reader.words_behind(name.rpartition(".")[2])
+    # So would a list's value that no tag stores, which goes by the name of its rule.
+    stored = set(slots)
+    for match in reader.unclaimed:
+        if not match.read and match.name not in stored:
+            slots[match.name] = " ".join(filter(None, [slots.get(match.name), match.value]))
+            reader.slot_words.setdefault(match.name, set()).update(range(match.first_word, match.end_word))
+    if not slots and not (reader.skipped_script and reader.has_value):
+        if reader.has_value and root.from_tags and not isinstance(value, dict):
+            slots = dict(_flattened({intent: value}))
+        elif len(reader.pieces) == 1 and reader.pieces[0].is_value:
+            slots[intent] = reader.pieces[0].text
+    covered = {name: reader.slot_words.get(name) or set(range(len(reader.words))) for name in slots}
+    written = (reader.written.get(place, word) for place, word in enumerate(reader.words))
+    text = " ".join(word for word in written if word not in ("", GARBAGE))
+    return Parse(intent, slots, tuple(reader.words), tuple(reader.tags), value, covered, text, reader.failure)
+
+
+def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each string, number and truth value within `value`, as text, under its dotted name."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _flattened(inner, f"{name}.{key}" if name else str(key))
+    elif value is not None:
+        yield name, value if isinstance(value, str) else json.dumps(value)
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, rules: Mapping[str, Rule], headers: Mapping[str, Sequence[Action]]) -> None:
+        self._rules, self._headers = rules, headers
         self.words: list[str] = []
         self.pieces: list[_Piece] = []
         self.tags: list[str] = []
-        self.frames = [_Frame("", 0)]
+        self.written: dict[int, str] = {}
+        self.open = [_Match(Rule("", NULL), 0, 0)]
+        self.finished: list[_Match] = []
         self.spans: list[tuple[int, int]] = []  # where each open tag starts, in pieces and in words
         self.slots: dict[str, list[tuple[float, str]]] = {}  # each part with its first word
-        self.unclaimed: list[tuple[int, str, str]] = []  # last word, rule and value, from replaceable rules
+        self.slot_words: dict[str, set[int]] = {}
+        self.unclaimed: list[_Match] = []  # of replaceable rules
+        self.has_value = self.skipped_script = False
+        self.failure: InputError | None = None
+        self._scripts: list[tuple[str, range, list[_Match]]] = []  # each with its words and earlier callees
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine()
 
     def read(self, kind: str, detail: Any) -> None:
+        match = self.open[-1]
         if kind == WORD:
             self.words.append(detail)
             if detail != GARBAGE:
@@ -79,66 +147,129 @@ class _Reader:
         elif kind == CLOSE:
             span = self.spans.pop()
             for action in detail:
-                self.act(action, *span)
+                self._act(action, *span)
         elif kind == VALUE:
-            frame = self.frames[-1]
-            self.pieces[frame.start :] = [_Piece(detail.value, True)]
-            self.unclaimed.append((len(self.words) - 1, frame.rule, detail.value))
+            match.literal, match.end_word = detail.value, len(self.words)
+            self.pieces[match.first_piece :] = [_Piece(detail.value, True)]
+            self.unclaimed.append(match)
         elif kind == ENTER:
-            self.frames.append(_Frame(detail.rpartition(".")[2], len(self.pieces)))
+            self.open.append(_Match(self._rules[detail], len(self.pieces), len(self.words)))
         else:
-            frame = self.frames.pop()
-            if frame.result is not None:
-                self.pieces[frame.start :] = [_Piece(frame.result, True)]
-            callees = self.frames[-1].callees
-            callees[frame.rule] = callees[""] = tuple(self.pieces[frame.start :])
+            self._leave(self.open.pop())
 
-    def act(self, action: Action, start: int, first_word: int) -> None:
-        kind, name, value = action
-        frame = self.frames[-1]
-        if kind == tags.SLOT:
-            if covered := _text(self.pieces[start:]):
+    def _act(self, action: Action, start: int, first_word: int) -> None:
+        match, covered = self.open[-1], range(first_word, len(self.words))
+        if action.kind in (tags.SCRIPT, tags.LITERAL, tags.TEXT):
+            self.tags.append(action.value)
+        self.has_value |= action.kind in (tags.SCRIPT, tags.LITERAL, tags.DECLARED)
+        if action.kind == tags.SLOT:
+            if not self.failure and (text := _text(self.pieces[start:])):
                 # Parts that follow each other add up. A part inside this one, or a fixed value, gives way.
-                earlier = [part for part in self.slots.get(name, ()) if part[0] < first_word]
-                self.slots[name] = [*earlier, (first_word, covered)]
-            self.unclaimed = [entry for entry in self.unclaimed if entry[0] < first_word]
-        elif kind == tags.FIXED:
-            self.slots[name] = [(math.inf, value)]
-        elif kind == tags.RESULT:
-            frame.result = value
-        elif kind == tags.TEXT:
-            self.tags.append(value)
-        elif kind == tags.COPY:
-            if value in frame.callees:
-                copied = _text(frame.callees[value])
-                self.act(Action(tags.FIXED if name else tags.RESULT, name, copied), start, first_word)
-                self.unclaimed = [entry for entry in self.unclaimed if entry[2] != copied or not name]
+                earlier = [part for part in self.slots.get(action.name, ()) if part[0] < first_word]
+                self.slots[action.name] = [*earlier, (first_word, text)]
+                self.slot_words.setdefault(action.name, set()).update(covered)
+            self.unclaimed = [listed for listed in self.unclaimed if listed.end_word <= first_word]
+        elif action.kind == tags.FIXED:
+            self.slots[action.name], self.slot_words[action.name] = [(math.inf, action.value)], set(covered)
+        elif action.kind == tags.WRITTEN:
+            self.written |= dict.fromkeys(covered, "") | {first_word: _text(self.pieces[start:])}
+        elif action.kind == tags.LITERAL:
+            match.literal = action.value
+        elif action.kind == tags.SCRIPT:
+            match.steps.append({"code": action.value, "line": action.line, "text": self._said(match)})
+            match.script_kinds.add(action.name)
+            self._scripts.append((action.value, covered, match.callees[-_CALLEES_BLAMED:]))
+        elif action.kind == tags.DECLARED:
+            match.declared = True
+        elif action.kind == tags.TEXT:
+            self.skipped_script |= action.name == tags.NOT_RUN
         else:
-            values = [piece.text for piece in self.pieces[start:] if piece.is_value]
-            if kind != tags.INHERIT:
-                self.pieces[start:] = [_Piece(_compute(action, values), True)]
-            elif frame.result is None and values:
-                frame.result = values[-1]
+            self.pieces[start:] = [
+                _compute(action, [piece.text for piece in self.pieces[start:] if piece.is_value])
+            ]
+
+    def _leave(self, match: _Match) -> None:
+        match.end_word, pieces = len(self.words), self.pieces[match.first_piece :]
+        if match.literal is not None:
+            match.value, match.from_tags = match.literal, True
+        elif match.script_kinds:
+            self._run_scripts(match)
+        elif match.callees and (
+            match.declared or (len(pieces) == 1 and match.callees[-1].handle is not None)
+        ):
+            last = match.callees[-1]  # SISR's default assignment
+            match.value, match.handle, match.from_tags = last.value, last.handle, last.from_tags
+            last.read = isinstance(last.value, dict)
+        elif len(pieces) == 1 and pieces[0].is_value:
+            match.value, match.from_tags = (
+                json.loads(pieces[0].text) if pieces[0].is_number else pieces[0].text,
+                True,
+            )
+        else:
+            match.value = _text(pieces)
+        is_plain = not isinstance(match.value, dict | list | None)
+        if (
+            match.from_tags
+            and is_plain
+            and (match.declared or match.handle is not None or match.literal is not None)
+        ):
+            text = dict(_flattened(match.value))[""]
+            self.pieces[match.first_piece :] = [_Piece(text, True, not isinstance(match.value, str))]
+        caller = self.open[-1]
+        passed = {"value": match.value} if match.handle is None else {"handle": match.handle}
+        caller.steps.append(
+            {"rule": match.name, "number": len(caller.callees), "text": self._said(match), **passed}
+        )
+        caller.callees.append(match)
+        self.finished.append(match)
+
+    def _run_scripts(self, match: _Match) -> None:
+        if self.failure:
+            return
+        header = self._headers.get(match.rule.path or "", ())
+        try:
+            outcome = self._engine.run(match.rule, header, tags.BARE_NAMES in match.script_kinds, match.steps)
+        except InputError as error:
+            if match.script_kinds != {tags.GUESSED}:
+                raise
+            self.failure, self.skipped_script = error, True
+            return
+        match.value, match.handle, match.from_tags = outcome.value, outcome.handle, True
+        for number in outcome.read:
+            match.callees[number].read = True
+
+    def _said(self, match: _Match) -> str:
+        return " ".join(word for word in self.words[match.first_word :] if word != GARBAGE)
+
+    def words_behind(self, key: str) -> set[int]:
+        """The words of the rules that statements about this property read, or else their tags' own."""
+        places: set[int] = set()
+        for code, covered, callees in self._scripts:
+            for names in (set(re.findall(r"\w+", part)) for part in re.split(r"[;,\n]", code)):
+                if key in names:
+                    used = {callee.name: callee for callee in callees if callee.name in names}
+                    spans = [range(callee.first_word, callee.end_word) for callee in used.values()]
+                    places.update(*spans or [covered])
+        return places
 
 
 def _text(pieces: Iterable[_Piece]) -> str:
     return " ".join(piece.text for piece in pieces if piece.text)
 
 
-def _compute(action: Action, values: list[str]) -> str:
+def _compute(action: Action, values: list[str]) -> _Piece:
     if action.kind == tags.TEMPLATE:
         numbered = {f"${number}": value for number, value in enumerate(values[:9], 1)}
-        return (
+        text = (
             re.sub(r"\$[1-9]", lambda found: numbered.get(found[0], ""), action.value)
             if values
             else action.value
         )
-    if action.name == "join":
-        return "".join(values)
-    if action.name == "pad":
-        return "".join(values).zfill(int(action.value))
+        return _Piece(text, True, bool(_JSON_NUMBER.fullmatch(text)))
+    if action.name in ("join", "pad"):
+        return _Piece("".join(values).zfill(int(action.value or 0)), True)
     if not all(map(_NUMBER.fullmatch, values)):
         raise InputError(f"{action.name}() needs numbers, but its values are {', '.join(map(repr, values))}")
     numbers = map(Decimal, values)
     total = sum(numbers, Decimal(0)) if action.name == "sum" else math.prod(numbers, start=Decimal(1))
-    return f"{total.normalize():f}"
+    return _Piece(f"{total.normalize():f}", True, True)

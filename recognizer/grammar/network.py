@@ -8,10 +8,11 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from recognizer.acceptor import GARBAGE
 from recognizer.grammar import tags
 from recognizer.grammar.tree import Action, Choice, Node, Reference, Repeat, Rule, Sequence, Tagged
 from recognizer.grammar.values import SlotValue
+from recognizer.graph.acceptor import GARBAGE
+from recognizer.support.text import fold
 
 OPEN = "open"  # a tagged span starts
 CLOSE = "close"  # it ends, with these actions
@@ -23,6 +24,10 @@ Tail = tuple[tuple[Any, ...], int, float]
 
 # Too small to matter to the search, but among equally likely parses it picks the one listed first.
 _ORDER_COST = 1e-12
+
+RULE_END = ""  # in a first set: the rule may end here
+# Past these a state has no first set, which bounds the sets' memory and the recursion that makes them.
+_LARGEST_FIRST_SET, _DEEPEST_FIRST_SET = 500, 100
 
 
 class Arcs(NamedTuple):
@@ -60,9 +65,37 @@ class Networks:
         self._rules = rules
         self._values = values
         self._made: dict[str, tuple[State, State]] = {}
+        self._first_sets: dict[State, frozenset[str] | None] = {}
 
     def __getitem__(self, name: str) -> tuple[State, State]:
         return self._made.get(name) or self._made.setdefault(name, self._make(name))
+
+    def first_set(self, state: State, depth: int = 0) -> frozenset[str] | None:
+        """The folded words that can come next in the state's rule. None stands for any word."""
+        if state not in self._first_sets:
+            self._first_sets[state] = None  # which is the answer for a state that leads back to itself
+            if depth < _DEEPEST_FIRST_SET:
+                self._first_sets[state] = self._find_first_set(state, depth + 1)
+        return self._first_sets[state]
+
+    def _find_first_set(self, state: State, depth: int) -> frozenset[str] | None:
+        if state.then is None:
+            return frozenset([RULE_END])
+        words, calls, empties = state.expand()
+        if state.absorbs or GARBAGE in words or len(words) > _LARGEST_FIRST_SET:
+            return None
+        found, onward = set(words), [target for _, target, _ in empties]
+        for name, target, _ in calls:
+            if (inner := self.first_set(self[name][0], depth)) is None:
+                return None
+            found |= inner - {RULE_END}
+            if RULE_END in inner:
+                onward.append(target)
+        for target in onward:
+            if (later := self.first_set(target, depth)) is None:
+                return None
+            found |= later
+        return frozenset(found) if len(found) <= _LARGEST_FIRST_SET else None
 
     def _make(self, name: str) -> tuple[State, State]:
         end = State([], None)
@@ -136,7 +169,7 @@ def _add_arcs(arcs: Arcs, item: Any, then: State, cost: float) -> None:
         if item == GARBAGE:
             arcs.words[GARBAGE] = [(GARBAGE, State([((), 0, 1.0)], then, absorbs=True), cost)]
         else:
-            arcs.words.setdefault(item.casefold(), []).append((item, then, cost))
+            arcs.words.setdefault(fold(item), []).append((item, then, cost))
     elif isinstance(item, Reference):
         arcs.calls.append((item.rule, then, cost))
     elif isinstance(item, tuple):

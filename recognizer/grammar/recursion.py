@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from recognizer.errors import InputError
 from recognizer.grammar.tree import Node, Reference, Repeat, Rule, Sequence, children, references
+from recognizer.support.errors import InputError
 
 
 def call_groups(

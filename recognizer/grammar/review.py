@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from recognizer.errors import InputError
+from recognizer.grammar import tags
 from recognizer.grammar.grammar import Grammar
 from recognizer.grammar.meaning import Parse
-from recognizer.grammar.paths import Paths
 from recognizer.grammar.recursion import call_groups
-from recognizer.grammar.tree import Rule
+from recognizer.grammar.scripts import syntax_errors
+from recognizer.grammar.tree import Rule, Tagged, levels
+from recognizer.grammar.walks import Walks
+from recognizer.support.errors import InputError
 
 _SEARCH_STEPS = 3_000_000
 _SHARED_SENTENCES = 2000
@@ -55,20 +57,50 @@ def unused_rules(grammar: Grammar) -> Iterator[Finding]:
             yield Finding.warning("unused", f"rule <{name}> is never used", rule)
 
 
+def tag_faults(grammar: Grammar) -> Iterator[Finding]:
+    """Scripts that cannot run, and tags that are not run."""
+    placed = [(path, action) for path, actions in grammar.headers.items() for action in actions]
+    for rule in grammar.rules.values():
+        tagged = (node for level in levels(rule.body) for node in level if isinstance(node, Tagged))
+        placed += [(rule.path or "", action) for node in tagged for action in node.actions]
+    scripts = [(path, action) for path, action in placed if action.kind == tags.SCRIPT]
+    faults = syntax_errors([action.value for _, action in scripts]) if scripts else []
+    for (path, action), fault in zip(scripts, faults, strict=True):
+        if fault:
+            yield Finding("error", "tag", f"the tag is no valid ECMAScript: {fault}", path, action.line)
+    for path, action in placed:
+        if action.kind == tags.TEXT and action.name == tags.NOT_RUN:
+            message = (
+                f"the tag {action.value[:40]!r} is in no format that is run, so its sentences get no value"
+            )
+            yield Finding("warning", "tag", message, path, action.line)
+
+
 def sentence_faults(grammar: Grammar) -> Iterator[Finding]:
-    """That there is no sentence at all, or that some have two meanings."""
+    """That there is no sentence at all, that some have two meanings, or that a tag fails on some."""
     first = grammar.rules[grammar.active[0]]
-    paths = Paths(grammar.acceptor(inline_values=True))
+    paths = Walks(grammar.acceptor(inline_values=True))
     if paths.is_empty:
         yield Finding.warning("empty", "no sentence can be said until an empty rule is given values", first)
     shared = paths.shared_sentences(_SEARCH_STEPS)
-    # Paths that differ only in their epsilons never part, so the search misses them. Samples may not.
+    # Walks that differ only in their epsilons never part, so the search misses them. Samples may not.
     candidates = chain(
         islice(shared, _SHARED_SENTENCES), islice(paths.samples(random.Random(0)), _SAMPLED_SENTENCES)
     )
     examples: dict[frozenset[tuple[str, ...]], int] = {}
+    failed: set[tuple[object, int | None]] = set()
     for words in dict.fromkeys(map(tuple, candidates)):
-        meanings = grammar.meanings(words)[:2]
+        try:
+            meanings = grammar.meanings(words)[:2]
+            if meanings and meanings[0].failure:
+                raise meanings[0].failure
+        except InputError as error:
+            if (error.path, error.line) not in failed:
+                yield Finding.from_error(error)._replace(message=f'{error.cause}, for "{" ".join(words)}"')
+            failed.add((error.path, error.line))
+            if "limit of" in error.cause:  # each further sentence could take as long
+                return
+            continue
         if len(meanings) == 2:
             kind = frozenset((parse.intent, *sorted(parse.slots)) for parse in meanings)
             examples[kind] = examples.get(kind, 0) + 1

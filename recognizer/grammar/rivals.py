@@ -5,11 +5,11 @@ from itertools import chain, product
 from math import prod
 from typing import NamedTuple
 
-from recognizer.acceptor import GARBAGE
 from recognizer.grammar import tags
 from recognizer.grammar.grammar import Grammar
 from recognizer.grammar.recursion import call_groups
-from recognizer.grammar.tree import Choice, Node, Reference, Repeat, Rule, Sequence, Tagged, children, levels
+from recognizer.grammar.tree import Choice, Node, Reference, Repeat, Rule, Sequence, Tagged, children
+from recognizer.graph.acceptor import GARBAGE
 
 _MOST_COMBINATIONS = 200
 _LONGEST_PHRASE = 30
@@ -33,14 +33,8 @@ def rivals(grammar: Grammar) -> Iterator[Rivals]:
     names = [name for group in call_groups(grammar.rules, grammar.active, grammar.values) for name in group]
     for name in names:
         lister.listed[name] = lister.rule_phrases(name)
-    has_tags = any(
-        isinstance(node, Tagged)
-        for name in names
-        for level in levels(grammar.rules[name].body)
-        for node in level
-    )
     waiting: list[tuple[Rule, Node, bool]] = [
-        (grammar.rules[name], Reference(name), not has_tags) for name in grammar.active
+        (grammar.rules[name], Reference(name), not grammar.has_tags) for name in grammar.active
     ]
     seen = set()
     for rule, node, words_matter in waiting:  # grows as it is read

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from recognizer.support.text import fold
+
 _BREAKS = re.compile(r"""[\s;!?"()\[\]{}<>|“”„«»¿¡…–—、。，！？]+|(?<!\d)[,:]|[,:](?!\d)|\.{2,}|-{2,}""")
 _QUOTED = re.compile(r"(?<!\S)['‘]([^'‘’]+)['’](?!\w)")
 _INITIALS = re.compile(r"(?:[^\W\d]\.){2,}")
@@ -25,7 +27,7 @@ def spoken_words(text: str) -> tuple[str, ...]:
 def _trim(token: str, following: str) -> str:
     is_negative_number = token[0] == "-" and token[1:2].isdigit()
     token = token.rstrip(_DECORATION) if is_negative_number else token.strip(_DECORATION)
-    folded = token.casefold()
+    folded = fold(token)
     is_number_sign = folded == "no." and following[:1].isdigit()
     if is_number_sign or folded in _ABBREVIATIONS or _INITIALS.fullmatch(token):
         return token

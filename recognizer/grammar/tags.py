@@ -1,6 +1,7 @@
-"""What the text of a tag asks for. Tags are matched against a few fixed forms and never run."""
+"""What the text of a tag asks for: one of a few fixed forms, or a script to run."""
 
 import re
+from enum import Enum
 
 from recognizer.grammar.tree import Action
 
@@ -8,66 +9,95 @@ SLOT = "slot"  # store the covered words in slot `name`
 FIXED = "fixed"  # store `value` in slot `name`
 TEMPLATE = "template"  # the covered words stand for `value`, with $1 to $9 filled in
 FUNCTION = "function"  # the covered words stand for function `name` of the values among them
-RESULT = "result"  # the whole rule stands for `value`
-COPY = "copy"  # slot `name`, or else the rule, gets what rule `value`, or else the latest, stood for
-INHERIT = "inherit"  # a rule with no result of its own stands for the last value in it
-TEXT = "text"  # hand `value` to the caller
+WRITTEN = "written"  # in the text, the covered words are written as the value that they stand for
+LITERAL = "literal"  # the whole rule stands for the string `value`
+SCRIPT = "script"  # run `value`; with `name` BARE_NAMES, undeclared names are keys of the rule's variable
+DECLARED = "declared"  # the rule's file declares a tag format, so the rule has a value even without tags
+TEXT = "text"  # hand `value` to the caller; with `name` NOT_RUN, it should have given a value
 
-SCRIPT_FORMAT = "semantics/1.0"
-LITERAL_FORMAT = "semantics/1.0-literals"
+BARE_NAMES, NOT_RUN = "bare names", "not run"
+GUESSED = "guessed"  # it only looks like script, so if it fails there is no value, but no error either
+
+
+class Dialect(Enum):
+    JSGF = "JSGF"
+    UNDECLARED = "SRGS without a tag format"
+    SCRIPT = "semantics/1.0"
+    LITERALS = "semantics/1.0-literals"
+    NUANCE = "swi-semantics/1.0"
+    UNKNOWN = "another tag format"
+
 
 _NAME = r"[^\W\d][\w.-]*"
-_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_STRING = r""" "(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*' """.strip()
 _FUNCTION = re.compile(r"=\s*(?:(sum|product|join)\(\)|(pad)\((\d\d?)\))")
 _SLOT = re.compile(rf"""({_NAME})(?:\s*=\s*+({_STRING}|[^=;"\n]*))?""")
-_ASSIGNMENT = re.compile(
-    rf"""\s*+out(?:\.(?P<slot>\w+))?\s*=\s*
-        (?: (?P<literal>{_STRING}|-?\d+(?:\.\d+)?|true|false)
-          | rules\.latest\(\)
-          | rules\.(?P<rule>\w+)
-        )[ \t]*+(?:[;\n]\s*|$)""",
-    re.VERBOSE,
-)
-_SCRIPT_NAME = re.compile(r"out\s*=|(?:out|this)\.")
+_SETS_RULE_VARIABLE = re.compile(r"(?<![\w.$])(?:out|\$)\s*(?:[-+*/]?=|\.\s*[\w$]|\[)")
+_DECLARES_OR_ASSIGNS = re.compile(r"^(?:var|let|const|function)\s|[\w\]]\s*[-+*/]?=")
+_EXPRESSION = re.compile(r"""^[^"']*?(?:[^\W\d]\.[^\W\d]{2}|[+*($])|["']\s*\+""")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 
 
-def tag_actions(text: str, tag_format: str | None = None) -> tuple[Action, ...]:
-    """`tag_format` is what an SRGS grammar declares. Without one, our own forms apply too."""
+def srgs_dialect(declared: str | None) -> Dialect:
+    if not declared:
+        return Dialect.UNDECLARED
+    if re.fullmatch(r"(?i)semantics(-ms)?/1\.0(\.\d+)?-literals", declared):
+        return Dialect.LITERALS
+    if re.fullmatch(r"(?i)semantics(-ms)?/1\.0(\.\d+)?", declared):
+        return Dialect.SCRIPT
+    return Dialect.NUANCE if declared.lower().startswith("swi-semantics/") else Dialect.UNKNOWN
+
+
+def tag_action(text: str, dialect: Dialect, line: int = 0) -> Action:
+    """Where no format is declared, our own forms come first, and only what looks like script is run."""
+    line += text[: len(text) - len(text.lstrip())].count("\n")
     text = text.strip()
-    as_text = Action(TEXT, value=text)
-    if tag_format == LITERAL_FORMAT:
-        return Action(RESULT, value=text), as_text
-    if tag_format is None and (own := _own_action(text)):
-        return (own,)
-    return *_assignments(text), as_text
+    if dialect is Dialect.LITERALS:
+        return Action(LITERAL, value=text, line=line)
+    if dialect is Dialect.SCRIPT:
+        return Action(SCRIPT, value=text, line=line)
+    if dialect in (Dialect.JSGF, Dialect.UNDECLARED) and (own := _own_action(text, dialect)):
+        return own
+    assigns = dialect is Dialect.UNDECLARED and _DECLARES_OR_ASSIGNS.search(text)
+    if dialect is Dialect.NUANCE or assigns or _SETS_RULE_VARIABLE.search(text):
+        return Action(
+            SCRIPT, BARE_NAMES if dialect in (Dialect.NUANCE, Dialect.UNDECLARED) else GUESSED, text, line
+        )
+    return Action(TEXT, NOT_RUN if text and (dialect is Dialect.UNKNOWN or "=" in text) else "", text, line)
 
 
-def _own_action(text: str) -> Action | None:
+def _own_action(text: str, dialect: Dialect) -> Action | None:
     if found := _FUNCTION.fullmatch(text):
         return Action(FUNCTION, found[1] or found[2], found[3] or "")
     if text.startswith("="):
         return Action(TEMPLATE, value=_unquote(text[1:].strip()))
-    if not _SCRIPT_NAME.match(text) and (found := _SLOT.fullmatch(text)):
-        return Action(SLOT, found[1]) if found[2] is None else Action(FIXED, found[1], _unquote(found[2]))
-    return None
+    found = _SLOT.fullmatch(text)
+    if not found or _SETS_RULE_VARIABLE.match(text) or text.startswith("this."):
+        return None
+    if found[2] is None:
+        return Action(SLOT, found[1])
+    is_script = dialect is Dialect.UNDECLARED and (
+        found[1].startswith("SWI_") or _EXPRESSION.search(found[2])
+    )
+    return None if is_script else Action(FIXED, found[1], _unquote(found[2]))
 
 
-def _assignments(script: str) -> list[Action]:
-    """The script's effects if it is nothing but plain assignments. Half a script would mislead."""
-    actions = []
-    position = 0
-    while position < len(script):
-        found = _ASSIGNMENT.match(script, position)
-        if not found:
-            return []
-        slot = found["slot"] or ""
-        if found["literal"]:
-            actions.append(Action(FIXED if slot else RESULT, slot, _unquote(found["literal"])))
-        else:
-            actions.append(Action(COPY, slot, found["rule"] or ""))
-        position = found.end()
-    return actions
+def from_format_1(actions: tuple[Action, ...]) -> tuple[Action, ...]:
+    """Graphs of format 1 hold each script as text, after the assignments that were recognised in it."""
+    upgraded: list[Action] = []
+    for action in actions:
+        if action.kind != TEXT:
+            upgraded.append(action._replace(kind=DECLARED) if action.kind == "inherit" else action)
+            continue
+        is_literal = upgraded[-1:] == [Action("result", "", action.value)]
+        while upgraded and (upgraded[-1].kind in ("result", "copy") or _assigned_in(upgraded[-1], action)):
+            upgraded.pop()
+        upgraded.append(tag_action(action.value, Dialect.LITERALS if is_literal else Dialect.UNKNOWN))
+    return tuple(upgraded)
+
+
+def _assigned_in(action: Action, script: Action) -> bool:
+    return action.kind == FIXED and f"out.{action.name}" in script.value
 
 
 def _unquote(text: str) -> str:

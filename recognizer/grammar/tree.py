@@ -11,6 +11,7 @@ class Action(NamedTuple):
     kind: str
     name: str = ""
     value: str = ""
+    line: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +103,7 @@ def substitute(node: Node, change: Callable[[str | Reference], Node]) -> Node:
     if isinstance(node, str | Reference):
         return change(node)
     if isinstance(node, Sequence | Choice):
-        return replace(node, items=tuple(substitute(item, change) for item in node.items))
+        return replace(node, items=tuple([substitute(item, change) for item in node.items]))
     return replace(node, item=substitute(node.item, change))
 
 
@@ -121,16 +122,20 @@ def node_to_json(node: Node) -> Any:
     return node
 
 
-def node_from_json(data: Any) -> Node:
+def node_from_json(data: Any, upgrade: Callable[[tuple[Action, ...]], tuple[Action, ...]] = tuple) -> Node:
     if isinstance(data, str):
         return data
     kind = data[0]
     if kind == "sequence":
-        return Sequence(tuple(map(node_from_json, data[1])))
+        return Sequence(tuple([node_from_json(item, upgrade) for item in data[1]]))
     if kind == "choice":
-        return Choice(tuple(map(node_from_json, data[1])), tuple(data[2]) if data[2] else None, data[3])
+        return Choice(
+            tuple([node_from_json(item, upgrade) for item in data[1]]),
+            tuple(data[2]) if data[2] else None,
+            data[3],
+        )
     if kind == "repeat":
-        return Repeat(node_from_json(data[1]), *data[2:])
+        return Repeat(node_from_json(data[1], upgrade), *data[2:])
     if kind == "tagged":
-        return Tagged(node_from_json(data[1]), tuple(Action(*action) for action in data[2]))
+        return Tagged(node_from_json(data[1], upgrade), upgrade(tuple(Action(*action) for action in data[2])))
     return Reference(*data[1:])

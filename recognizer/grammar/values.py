@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from recognizer.acceptor import Acceptor, AcceptorBuilder
-from recognizer.errors import InputError
-from recognizer.files import PathLike
 from recognizer.grammar import limits
 from recognizer.grammar.spoken import spoken_words
+from recognizer.graph.acceptor import Acceptor, AcceptorBuilder
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike
 
 
 class SlotValue(NamedTuple):
@@ -70,17 +71,23 @@ def weigh(entries: Iterable[Entry], path: PathLike | None = None) -> list[SlotVa
 
 
 def values_acceptor(values: Iterable[SlotValue]) -> Acceptor:
-    """A prefix tree. Each state has paid for the likeliest value that it can still become."""
-    builder = AcceptorBuilder()
+    """A prefix tree with one leaf. Each state has paid for the likeliest value that it can still become."""
+    builder, values = AcceptorBuilder(), sorted(values, key=lambda value: value.cost)
+    labelled = [tuple(map(builder.word, value.words)) for value in values]
+    continued = {first for first, second in pairwise(sorted(set(labelled))) if second[: len(first)] == first}
+    builder.final(leaf := builder.state())
     following: dict[tuple[int, int], int] = {}
-    paid = [0.0]
-    for words, _, cost in sorted(values, key=lambda value: value.cost):
+    paid = [0.0, 0.0]
+    for labels, (_, _, cost) in zip(labelled, values, strict=True):
         state = 0
-        for label in map(builder.word, words):
+        for length, label in enumerate(labels, 1):
             if (state, label) not in following:
-                following[state, label] = builder.state()
+                following[state, label] = leaf
+                if length < len(labels) or labels in continued:
+                    following[state, label] = builder.state()
+                    paid.append(cost)
                 builder.arc(state, following[state, label], label, cost - paid[state])
-                paid.append(cost)
             state = following[state, label]
-        builder.final(state, cost - paid[state])
+        if state != leaf:
+            builder.final(state, cost - paid[state])
     return builder.build()

@@ -4,10 +4,12 @@ import bisect
 from collections.abc import Iterator
 from functools import cache
 
-from recognizer.files import bundled, read_text
 from recognizer.lexicon.entries import Lexicon, Pronunciation, WordTable
 from recognizer.lexicon.labels import CONSONANTS, VOWELS
 from recognizer.lexicon.reader import read_lexicon
+from recognizer.support.files import bundled, read_text
+
+WEAK_WORDS = frozenset({"a", "an", "the", "of", "and", "i"})
 
 
 @cache

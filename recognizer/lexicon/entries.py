@@ -1,10 +1,11 @@
 """The lexicon: words, and runs of words, with their pronunciations."""
 
 import math
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
+
+from recognizer.support.text import fold
 
 # In nats. Where a grammar has both "gonna" and "going to", this lets the spelling that was said win.
 REDUCTION_COST = 1.0
@@ -13,11 +14,6 @@ REDUCTION_COST = 1.0
 class Pronunciation(NamedTuple):
     phones: tuple[str, ...]
     cost: float = 0.0
-
-
-def fold(word: str) -> str:
-    """The form in which words are compared."""
-    return word.lower() if word.isascii() else unicodedata.normalize("NFC", word.casefold()).replace("’", "'")
 
 
 def distinct(pronunciations: Iterable[Pronunciation]) -> list[Pronunciation]:
@@ -60,7 +56,8 @@ class Lexicon:
     def get(self, word: str) -> list[Pronunciation]:
         """The listed pronunciations of a word in any letter case; none if it is unknown."""
         key = fold(word)
-        return distinct(entry for table in self._tables for entry in table.get(key))
+        found = [entry for table in self._tables for entry in table.get(key)]
+        return distinct(found) if len(found) > 1 else found
 
     def __contains__(self, word: str) -> bool:
         return bool(self.get(word))

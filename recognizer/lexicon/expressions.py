@@ -3,8 +3,8 @@
 import math
 import re
 
-from recognizer.errors import InputError
 from recognizer.lexicon.entries import Pronunciation, distinct
+from recognizer.support.errors import InputError
 
 MAX_VARIANTS = 1000
 MAX_NESTING = 30

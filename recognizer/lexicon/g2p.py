@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from recognizer.archive import Arrays, read_archive
-from recognizer.files import bundled
-from recognizer.jit import kernel
 from recognizer.lexicon.entries import Pronunciation
+from recognizer.support.archive import Arrays, read_archive
+from recognizer.support.files import bundled
+from recognizer.support.jit import kernel
 
 KIND, FORMAT_VERSION = "g2p", 1
 LETTERS = "'abcdefghijklmnopqrstuvwxyz"

@@ -10,6 +10,18 @@ NUMBER = (
 )
 
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_POWERS = {100: "hundred", 1000: "thousand", 10**6: "million", 10**9: "billion", 10**12: "trillion"}
+_IRREGULAR_ORDINALS = {
+    "one": "first",
+    "two": "second",
+    "three": "third",
+    "five": "fifth",
+    "eight": "eighth",
+    "nine": "ninth",
+    "twelve": "twelfth",
+}
 _LONGEST_QUANTITY = 15
 _LESS_USUAL = 0.7
 
@@ -37,7 +49,7 @@ def number_readings(number: str) -> list[Reading]:
         return [(f"{words}'s", cost) for words, cost in _integer(digits)]
     if len(digits) > _LONGEST_QUANTITY:
         return _integer(digits)
-    return _with_and_without_and(_quantity(int(digits), "ordinal"))
+    return _with_and_without_and(_ordinal(int(digits)))
 
 
 def _integer(written: str) -> list[Reading]:
@@ -59,7 +71,7 @@ def _integer(written: str) -> list[Reading]:
 def _fraction(numerator: int, denominator: int) -> list[Reading]:
     readings = [(f"{_DIGITS[numerator]} {_DIGITS[denominator]}", _LESS_USUAL)]
     if 0 < numerator < denominator:
-        part = {2: "half", 4: "quarter"}.get(denominator) or _quantity(denominator, "ordinal")
+        part = {2: "half", 4: "quarter"}.get(denominator) or _ordinal(denominator)
         counts = ["one", "a"] if numerator == 1 else [_DIGITS[numerator]]
         readings += [(f"{count} {part}{'s' * (numerator > 1)}", 0.0) for count in counts]
     return readings
@@ -77,7 +89,19 @@ def _digits(digits: str, zero: str) -> str:
     return " ".join(_DIGITS[int(digit)] if digit != "0" else zero for digit in digits)
 
 
-def _quantity(value: int, form: str = "cardinal") -> str:
-    from num2words import num2words
+def _quantity(value: int) -> str:
+    """With the British "and", which `_with_and_without_and` makes optional."""
+    if value < 20:
+        return (*_DIGITS, *_TEENS)[value]
+    if value < 100:
+        return _TENS[value // 10 - 2] + (f" {_DIGITS[value % 10]}" if value % 10 else "")
+    size = max(size for size in _POWERS if size <= value)
+    count, rest = divmod(value, size)
+    return f"{_quantity(count)} {_POWERS[size]}" + (
+        f"{' and' * (rest < 100)} {_quantity(rest)}" if rest else ""
+    )
 
-    return re.sub(r"[-, ]+", " ", num2words(value, to=form))
+
+def _ordinal(value: int) -> str:
+    *words, last = _quantity(value).split()
+    return " ".join([*words, _IRREGULAR_ORDINALS.get(last) or re.sub("y$", "ie", last) + "th"])

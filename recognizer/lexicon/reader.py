@@ -1,20 +1,22 @@
 """Reads CMUdict, Sphinx and Kaldi dictionaries and baseform files. Each line shows its own format."""
 
-import csv
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from recognizer.errors import InputError
-from recognizer.files import MEGABYTE, PathLike, read_text
-from recognizer.lexicon.entries import Lexicon, Pronunciation, WordTable, distinct, fold
+from recognizer.lexicon.entries import Lexicon, Pronunciation, WordTable, distinct
 from recognizer.lexicon.expressions import cost_of, expand
-from recognizer.lexicon.labels import ENGLISH_LABELS, SILENCE, normal_label
+from recognizer.lexicon.labels import ENGLISH_LABELS, SILENCE_PHONE, normal_label
+from recognizer.support.errors import InputError
+from recognizer.support.files import MEGABYTE, PathLike, read_text
+from recognizer.support.tables import find_table
+from recognizer.support.text import fold
 
 MAX_BYTES = 128 * MEGABYTE
 
 _FIELD = re.compile(r"[^ \t\xa0]+")
 _COMMENT_STARTS = ("#", ";;", "//")
+_COMMENT = re.compile(r"\s*(#|;;|//)")
 _HEADER = re.compile(r"words? (\w+ )?(pronunciation|phone|phoneme|transcription)s?", re.IGNORECASE)
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"-?(\d*[.,]\d+(e[-+]?\d+)?|\d+(e[-+]?\d+|\.)|[01])", re.IGNORECASE)
@@ -31,7 +33,7 @@ def read_lexicon(path: PathLike, phones: Collection[str] | None = None) -> Lexic
     text = read_text(path, MAX_BYTES)
     if not any(_content_lines(text)):
         raise InputError("has no pronunciations", path)
-    return parse_lexicon(_from_spreadsheet(text) or text, path, phones)
+    return parse_lexicon(_from_spreadsheet(text, path) or text, path, phones)
 
 
 def parse_lexicon(text: str, path: PathLike | None = None, phones: Collection[str] | None = None) -> Lexicon:
@@ -62,19 +64,24 @@ def parse_lexicon(text: str, path: PathLike | None = None, phones: Collection[st
     return Lexicon([table], phrases, short_forms)
 
 
-def _from_spreadsheet(text: str) -> str | None:
+def _from_spreadsheet(text: str, path: PathLike) -> str | None:
     """A saved sheet's rows with tabs between the cells, or None if the text is no such table."""
+    table = find_table(
+        text,
+        lambda cells: 2 * (len(cells) > 1 and bool(_HEADER.fullmatch(" ".join(cells).strip()))),
+        _COMMENT,
+        "\t;,",
+    )
     first = next(line for _, line, _ in _content_lines(text))
-    for separator in "\t" if '"\t' in first else "" if "\t" in first else ";,":
-        if separator not in first or _PROBABILITY.fullmatch([*first.split(), ""][1]):
-            continue
-        try:
-            rows = [list(filter(str.strip, row)) for row in csv.reader(text.split("\n"), delimiter=separator)]
-        except csv.Error:
+    if table.header is None:
+        is_plain = '"\t' not in first if "\t" in first else _PROBABILITY.fullmatch([*first.split(), ""][1])
+        if is_plain or table.separator not in first:
             return None
-        if all(len(row) > 1 for row in rows if row and not row[0].startswith(_COMMENT_STARTS)):
-            return "\n".join("\t".join(row) for row in rows)
-    return None
+    rows = list(table.rows(path))
+    if table.header is None and any(row.width < 2 for row in rows):
+        return None
+    lines = {row.line: "\t".join(filter(None, row.cells)) for row in rows}
+    return "\n".join(lines.get(number, "") for number in range(1, max(lines, default=0) + 1))
 
 
 def _content_lines(text: str) -> Iterator[tuple[int, str, list[str]]]:
@@ -138,9 +145,11 @@ def _label_spellings(entries: list[_Entry], phones: Collection[str] | None) -> d
         english = set(spellings.values()) <= ENGLISH_LABELS
         if not english and len({label.lower() for label in labels}) < len(labels):
             # In alphabets such as SAMPA, S and s are two phones.
-            return {label: SILENCE if name == SILENCE else label for label, name in spellings.items()}
+            return {
+                label: SILENCE_PHONE if name == SILENCE_PHONE else label for label, name in spellings.items()
+            }
         return spellings
-    known = {*phones, SILENCE}
+    known = {*phones, SILENCE_PHONE}
     usable = {}
     for label, name in spellings.items():
         choices = [label, name, "ah" if label.lower() == "ah0" else name]

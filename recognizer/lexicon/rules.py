@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from recognizer.errors import InputError
-from recognizer.files import PathLike
 from recognizer.lexicon.entries import Pronunciation
 from recognizer.lexicon.expressions import expand
-from recognizer.lexicon.labels import SILENCE
+from recognizer.lexicon.labels import SILENCE_PHONE
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike
 
 FORMAT_VERSION = "1"
 MAX_RULES = 10_000
@@ -130,7 +130,7 @@ def _rules(match: re.Match[str], classes: dict[str, tuple[str, ...]]) -> list[Ru
 
     rules = []
     for label in _names(middle[0], classes):
-        if label == SILENCE:
+        if label == SILENCE_PHONE:
             raise InputError("silence cannot be rewritten")
         before = Context(frozenset(_with_label(left, label)), left_boundary)
         after = Context(frozenset(_with_label(right, label)), right_boundary)

@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from recognizer.errors import InputError
 from recognizer.lexicon.english import english_lexicon
-from recognizer.lexicon.entries import Lexicon, Pronunciation, distinct, fold
+from recognizer.lexicon.entries import Lexicon, Pronunciation, distinct
 from recognizer.lexicon.numbers import NUMBER, Reading, number_readings
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 MAX_LENGTH = 200
 MAX_VARIANTS = 8

@@ -2,5 +2,6 @@
 
 from recognizer.live.stream import Stream, segment_file
 from recognizer.live.turn import Endpointing, Turn
+from recognizer.live.wake import WakePhrases
 
-__all__ = ["Endpointing", "Stream", "Turn", "segment_file"]
+__all__ = ["WakePhrases", "Endpointing", "Stream", "Turn", "segment_file"]

@@ -1,10 +1,13 @@
 """Whether anyone is speaking, whatever the grammar: frames nearer to some speech sound than to silence."""
 
 import copy
+from functools import lru_cache
 
 import numpy as np
 
 from recognizer.audio import SAMPLE_RATE
+from recognizer.decoding.levels import with_powers
+from recognizer.live.loudness import Loudness
 from recognizer.model import SILENCE, Model
 from recognizer.search.scoring import BACKGROUND, Scorer
 
@@ -14,49 +17,66 @@ _LEAST_GAIN = 0.2
 _LEAST_FRAMES = 3
 
 
-class Activity:
-    """Runs a model's front end, which must give frames as it goes. Times are seconds since the start."""
+@lru_cache(maxsize=4)
+def _speech_test(model: Model) -> tuple[Scorer, float]:
+    scorer = Scorer(model.templates, np.zeros(0, np.int32))
+    return scorer, _LEAST_GAIN * float(np.median(_gains(scorer, model.templates.background)))
 
-    def __init__(self, model: Model) -> None:
-        self._front_end = model.front_end
+
+def _gains(scorer: Scorer, frames: np.ndarray) -> np.ndarray:
+    costs = scorer.costs(frames)
+    gains: np.ndarray = costs[:, SILENCE] - costs[:, BACKGROUND]
+    return gains
+
+
+class Activity:
+    """Runs a model's front end, which must give frames as it goes. Times are on the stream's clock."""
+
+    def __init__(self, model: Model, origin: float = 0.0) -> None:
+        self._front_end, self._origin = model.front_end, origin
         self._stream = model.front_end.stream()
-        self._scorer = Scorer(model.templates, np.zeros(0, np.int32))
-        self._least_gain = _LEAST_GAIN * float(np.median(self._gains(model.templates.background)))
+        self._scorer, self._least_gain = _speech_test(model)
         self._samples = self._frames = self._run = 0
+        self._unframed = np.zeros(0, np.float32)
         self.speech: list[tuple[float, float]] = []
         """The spans of speech so far. The caller removes those that it is done with."""
+        self.loudness = Loudness()
 
     @property
     def heard(self) -> float:
-        return self._samples / SAMPLE_RATE
+        return self._origin + self._samples / SAMPLE_RATE
 
     @property
     def framed(self) -> float:
         """Where the frames end: before `heard`, because the front end looks ahead."""
-        return self._frames * self._front_end.frame_seconds
+        return self._origin + self._frames * self._front_end.frame_seconds
 
-    def push(self, samples: np.ndarray, last: bool = False) -> np.ndarray:
-        """Returns the new frames."""
+    def push(self, samples: np.ndarray, afresh: bool = False) -> np.ndarray:
+        """The new frames, with powers. With `afresh` they reach to `heard`, and the level is forgotten."""
         frames = self._stream.push(samples)
-        if last:
-            frames = np.concatenate([frames, self._stream.finish()])
+        if afresh:
+            frames, self._stream = np.concatenate([frames, self._stream.finish()]), self._front_end.stream()
         self._samples += len(samples)
-        for speaking in (self._gains(frames) > self._least_gain).tolist():
+        hop = round(self._front_end.frame_seconds * SAMPLE_RATE)
+        waiting = np.concatenate([self._unframed, samples])
+        framed, self._unframed = waiting[: len(frames) * hop], waiting[len(frames) * hop :].copy()
+        rows = with_powers(frames, framed, self._front_end.frame_seconds)
+        speech_like = (_gains(self._scorer, frames) > self._least_gain).tolist()
+        for speaking, power in zip(speech_like, rows[:, -1].tolist(), strict=True):
             self._frames += 1
+            self.loudness.add(self.framed, power * speaking)
             self._run = self._run + 1 if speaking else 0
             if self._run > _LEAST_FRAMES and self.speech:
                 self.speech[-1] = self.speech[-1][0], self.framed
             elif self._run >= _LEAST_FRAMES:
                 self.speech.append((self.framed - _LEAST_FRAMES * self._front_end.frame_seconds, self.framed))
-        return frames
+        return rows
 
     def speech_ahead(self) -> bool:
         """Whether speech begins between `framed` and `heard`, judged as if the audio ended here."""
         shared = {id(part): part for part in (self._front_end, *vars(self._front_end).values())}
         frames = copy.deepcopy(self._stream, shared).finish()
-        return self._run + int(np.count_nonzero(self._gains(frames) > self._least_gain)) >= _LEAST_FRAMES
-
-    def _gains(self, frames: np.ndarray) -> np.ndarray:
-        costs = self._scorer.costs(frames)
-        gains: np.ndarray = costs[:, SILENCE] - costs[:, BACKGROUND]
-        return gains
+        return (
+            self._run + int(np.count_nonzero(_gains(self._scorer, frames) > self._least_gain))
+            >= _LEAST_FRAMES
+        )

@@ -3,15 +3,25 @@
 Everything downstream sees only the blocks, so how the caller cut the audio cannot change a result.
 """
 
+from typing import Any
+
 import numpy as np
 import soxr
 
 from recognizer.audio.samples import MAX_CHANNELS, SAMPLE_RATE, Downmix, as_float, check_rate
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 BLOCK_SECONDS = 0.1
 
 Chunk = np.ndarray | bytes | bytearray | memoryview
+
+
+def _is_bytes(chunk: Any) -> bool:
+    """Any buffer of single bytes, such as cffi's or a ctypes array. Only NumPy's are 8-bit samples."""
+    try:
+        return not isinstance(chunk, np.ndarray) and memoryview(chunk).itemsize == 1
+    except TypeError:
+        return False
 
 
 class _Queue:
@@ -24,6 +34,8 @@ class _Queue:
 
     def take(self, count: int) -> np.ndarray:
         taken, self.waiting = self.waiting[:count], self.waiting[count:]
+        if len(self.waiting) < count:  # so that a short rest does not keep a long chunk alive
+            self.waiting = self.waiting.copy()
         return taken
 
 
@@ -42,8 +54,7 @@ class Blocks:
 
     def add(self, chunk: Chunk) -> None:
         """A chunk that is refused leaves nothing behind."""
-        samples = self._unpacked(chunk) if isinstance(chunk, bytes | bytearray | memoryview) else chunk
-        samples = np.asarray(samples)
+        samples = self._unpacked(chunk) if _is_bytes(chunk) else np.asarray(chunk)
         if not samples.size:
             return
         if samples.dtype.kind != "f" and not (samples.dtype.kind in "iu" and samples.dtype.itemsize < 8):
@@ -75,7 +86,7 @@ class Blocks:
         mono = self._downmix(samples.T) if len(samples) else np.zeros(0, np.float32)
         self._output.add(self._resampler.resample_chunk(mono, last) if self._resampler else mono)
 
-    def _unpacked(self, chunk: bytes | bytearray | memoryview) -> np.ndarray:
+    def _unpacked(self, chunk: Chunk) -> np.ndarray:
         data = self._odd_bytes + bytes(chunk)
         count = len(data) // (2 * self._channels) * self._channels
         self._odd_bytes = data[2 * count :]

@@ -1,14 +1,15 @@
-"""Speech to text over the Wyoming protocol, which Home Assistant speaks.
+"""Speech to text and wake words over the Wyoming protocol, which Home Assistant speaks.
 
 The client says where an utterance ends, so each one is decoded whole, as a file would be.
 """
 
 import asyncio
 import contextlib
+import math
 import os
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import cast
@@ -18,16 +19,20 @@ from wyoming.asr import Transcript
 from wyoming.audio import AudioChunk, AudioChunkConverter, AudioStart, AudioStop
 from wyoming.error import Error
 from wyoming.event import Event, async_read_event, async_write_event
-from wyoming.info import AsrModel, AsrProgram, Attribution, Describe, Info
+from wyoming.info import AsrModel, AsrProgram, Attribution, Describe, Info, WakeModel, WakeProgram
 from wyoming.ping import Ping, Pong
+from wyoming.wake import Detect, Detection, NotDetected
 
-from recognizer.api.recognizer import Recognizer
 from recognizer.audio import SAMPLE_RATE
-from recognizer.errors import InputError
+from recognizer.decoding.recognizer import Recognizer
+from recognizer.decoding.result import Result
+from recognizer.live.announce import announced
 from recognizer.live.blocks import Blocks
-from recognizer.result import Result
+from recognizer.live.wake import WakeListener, WakePhrases
+from recognizer.support.errors import InputError
 
 _FAREWELL_SECONDS = 1.0
+_BLOCKS_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -64,16 +69,16 @@ class _BoundedReader:
         return await self._reader.readexactly(count)
 
 
-class _Recording:
-    """One utterance's audio, kept at 16 kHz whatever it came as."""
+class _Audio:
+    """A client's audio, at 16 kHz whatever it came as."""
 
-    def __init__(self, first: AudioChunk, limit: float) -> None:
+    def __init__(self, first: AudioChunk, limit: float = math.inf) -> None:
         self._format = first.rate, first.width, first.channels
         if not all(type(number) is int for number in self._format) or not 1 <= first.width <= 4:
             raise InputError("rate, width and channels must be whole numbers, and width from 1 to 4")
-        self._blocks, self._limit = Blocks(first.rate, first.channels), limit
+        self.blocks, self._limit = Blocks(first.rate, first.channels), limit
         self._converter = AudioChunkConverter(width=2)
-        self._pieces: list[np.ndarray] = []
+        self.pieces: list[np.ndarray] = []
         self._bytes = 0
 
     def add(self, chunk: AudioChunk) -> None:
@@ -84,39 +89,67 @@ class _Recording:
         self._bytes += len(chunk.audio)
         if self._bytes > self._limit * chunk.rate * chunk.width * chunk.channels:
             raise _Refusal("too-long", f"an utterance may last {self._limit:g} s")
-        self._blocks.add(self._converter.convert(chunk).audio)
-        while (block := self._blocks.take(1)) is not None:
-            self._pieces.append(block)
+        self.blocks.add(self._converter.convert(chunk).audio)
+        while (block := self.blocks.take(_BLOCKS_AT_ONCE)) is not None:
+            self.pieces.append(block)
 
     def samples(self) -> np.ndarray:
-        return np.concatenate([*self._pieces, self._blocks.rest()])
+        return np.concatenate([*self.pieces, self.blocks.rest()])
+
+
+def _wake_name(phrase: str) -> str:
+    return "_".join(phrase.lower().split())
+
+
+class _Waking:
+    """One client's wait for a wake phrase: any, or one of `names`."""
+
+    def __init__(self, phrases: WakePhrases, names: object) -> None:
+        self._listener, self._detected = WakeListener(phrases), False
+        self._names = {
+            name for name in map(_wake_name, phrases.phrases) if isinstance(names, list) and name in names
+        }
+
+    async def hear(self, samples: np.ndarray, writer: asyncio.StreamWriter, last: bool = False) -> None:
+        for woke in await asyncio.to_thread(self._listener.push, samples, last):
+            if not self._names or _wake_name(woke.phrase) in self._names:
+                self._detected = True
+                await async_write_event(
+                    Detection(_wake_name(woke.phrase), round(1000 * woke.end)).event(), writer
+                )
+        if last and not self._detected:
+            await async_write_event(NotDetected().event(), writer)
 
 
 class Server:
-    """`report` is told of each refused client."""
+    """`recognizer` may be replaced while it serves. `report` is told of each refused client."""
 
     def __init__(
         self,
-        recognizer: Recognizer,
+        recognizer: Recognizer | None,
         language: str = "en",
         limits: Limits | None = None,
         report: Callable[[str], object] = lambda message: None,
+        wake: WakePhrases | None = None,
     ) -> None:
-        self._recognizer, self._language, self._report = recognizer, language, report
+        self._wake = wake
+        self.recognizer, self._language, self._report = recognizer, language, report
         self._limits = limits or Limits()
         self._clients = 0
         self._decoders = asyncio.Semaphore(os.cpu_count() or 1)
 
     async def start(self, host: str = "127.0.0.1", port: int = 10300) -> asyncio.Server:
-        self._recognizer.decode(np.zeros(SAMPLE_RATE, np.float32))  # no client should wait for the kernels
+        hiss = np.random.default_rng(0).standard_normal(SAMPLE_RATE, np.float32)
+        if self.recognizer:  # no client should wait for the kernels
+            self.recognizer.decode(hiss)
         try:
             return await asyncio.start_server(self._serve, host, port)
         except OSError as error:
             cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
             raise InputError(f"cannot listen on {host} port {port}: {cause}") from error
 
-    def run(self, host: str, port: int) -> None:
-        """Serve until SIGINT or SIGTERM."""
+    def run(self, host: str, port: int, alongside: Callable[[], Coroutine] | None = None) -> None:
+        """Serve until SIGINT or SIGTERM. `alongside` is work that goes on meanwhile."""
 
         async def main() -> None:
             stop, listener = asyncio.Event(), await self.start(host, port)
@@ -125,7 +158,11 @@ class Server:
                     asyncio.get_running_loop().add_signal_handler(number, stop.set)
             address, bound = listener.sockets[0].getsockname()[:2]
             self._report(f"listening on tcp://{f'[{address}]' if ':' in address else address}:{bound}")
-            await stop.wait()
+            helper = asyncio.create_task(alongside()) if alongside else None
+            async with announced(address, bound, self._report):
+                await stop.wait()
+            if helper:
+                helper.cancel()
             listener.close()
 
         asyncio.run(main())
@@ -155,33 +192,52 @@ class Server:
             raise _Refusal("busy", f"{limits.clients} clients are connected already")
         while not reader.ended:
             try:
-                async with asyncio.timeout(limits.waiting_seconds):
-                    samples = await self._hear(reader, writer)
+                async with asyncio.timeout(limits.waiting_seconds) as deadline:
+                    samples = await self._hear(reader, writer, deadline)
                     if samples is not None:
+                        if self.recognizer is None:
+                            raise _Refusal("no-grammar", "this service only detects wake phrases")
                         async with self._decoders:
-                            result = await asyncio.to_thread(self._recognizer.decode, samples)
+                            result = await asyncio.to_thread(self.recognizer.decode, samples)
                         await async_write_event(self._transcript(result), writer)
             except TimeoutError:
                 raise _Refusal("timeout", f"no utterance ended in {limits.waiting_seconds:g} s") from None
             except InputError as error:
                 raise _Refusal("bad-audio", str(error)) from error
 
-    async def _hear(self, reader: _BoundedReader, writer: asyncio.StreamWriter) -> np.ndarray | None:
-        """Answer events until an utterance is whole; None if the client leaves first."""
-        recording = None
+    async def _hear(
+        self, reader: _BoundedReader, writer: asyncio.StreamWriter, deadline: asyncio.Timeout
+    ) -> np.ndarray | None:
+        """Answer events until an utterance is whole; None if the client leaves, or wanted wake phrases."""
+        recording, waking = None, None
         while event := await _read_event(reader):
             if Describe.is_type(event.type):
                 await async_write_event(self._info().event(), writer)
             elif Ping.is_type(event.type):
                 await async_write_event(Pong(Ping.from_event(event).text).event(), writer)
+            elif Detect.is_type(event.type):
+                if self._wake is None:
+                    raise _Refusal("no-wake", "this service was started without --wake")
+                waking = _Waking(self._wake, event.data.get("names"))
             elif AudioStart.is_type(event.type):
                 recording = None
+                if self._wake and self.recognizer is None:
+                    waking = waking or _Waking(self._wake, None)
             elif AudioChunk.is_type(event.type):
                 if not event.data.keys() >= {"rate", "width", "channels"}:
                     raise InputError("an audio chunk must state its rate, width and channels")
                 chunk = AudioChunk.from_event(event)
-                recording = recording or _Recording(chunk, self._limits.utterance_seconds)
+                recording = recording or _Audio(chunk, math.inf if waking else self._limits.utterance_seconds)
                 recording.add(chunk)
+                if waking and recording.pieces:
+                    deadline.reschedule(asyncio.get_running_loop().time() + self._limits.waiting_seconds)
+                    samples, recording.pieces = np.concatenate(recording.pieces), []
+                    await waking.hear(samples, writer)
+            elif AudioStop.is_type(event.type) and waking:
+                await waking.hear(
+                    recording.samples() if recording else np.zeros(0, np.float32), writer, last=True
+                )
+                return None
             elif AudioStop.is_type(event.type):
                 return recording.samples() if recording else np.zeros(0, np.float32)
             await asyncio.sleep(0)  # reading from a full buffer would never let other clients in
@@ -190,13 +246,25 @@ class Server:
     def _transcript(self, result: Result) -> Event:
         event = Transcript(result.text, language=self._language).event()
         fields = result.to_json()
-        event.data |= {name: fields[name] for name in ("status", "confidence", "intent", "slots")}
+        event.data |= {name: fields[name] for name in ("status", "reason", "confidence", "intent", "slots")}
         return event
 
     def _info(self) -> Info:
         name, release, credit = "recognizer", version("recognizer"), Attribution("recognizer", "")
         model = AsrModel("grammar", credit, True, "The sentences of one grammar", release, [self._language])
-        return Info(asr=[AsrProgram(name, credit, True, "Offline speech recognition", release, [model])])
+        asr = (
+            [AsrProgram(name, credit, True, "Offline speech recognition", release, [model])]
+            if self.recognizer
+            else []
+        )
+        phrases = self._wake.phrases if self._wake else []
+        words = [
+            WakeModel(_wake_name(each), credit, True, each, release, [self._language], each)
+            for each in phrases
+        ]
+        return Info(
+            asr=asr, wake=[WakeProgram(name, credit, True, "Wake phrases", release, words)] if words else []
+        )
 
 
 async def _read_event(reader: _BoundedReader) -> Event | None:

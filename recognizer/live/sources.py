@@ -5,11 +5,12 @@ import queue
 import threading
 import wave
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from recognizer.audio import SAMPLE_RATE
-from recognizer.errors import InputError
 from recognizer.live.blocks import BLOCK_SECONDS
+from recognizer.support.errors import InputError
 
 _READ_SIZE = 1 << 16
 _FILE_SIGNATURES = (b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"NIST", b"RF64", b"\x1aE\xdf\xa3")
@@ -90,12 +91,13 @@ def open_microphone(
         recorder = sounddevice.RawInputStream(
             rate, round(rate * BLOCK_SECONDS), chosen, channels, "int16", callback=record
         )
+        recorder.start()
     except (sounddevice.PortAudioError, ValueError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"no microphone ({cause}); `python -m sounddevice` lists the devices") from error
 
     def chunks() -> Iterator[bytes]:
-        with recorder:
+        with closing(recorder):
             while True:
                 try:
                     yield backlog.get(timeout=_STALL_SECONDS)

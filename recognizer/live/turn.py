@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from recognizer.errors import InputError
-from recognizer.result import Result, Word
+from recognizer.decoding.result import Result, Word
+from recognizer.support.errors import InputError
 
 _SHORTEST_PAUSE, _LONGEST_TURN = 0.3, 600.0
 
@@ -19,10 +19,12 @@ class Endpointing:
     """The silence that ends anything else, such as half a sentence. A longer `pause` overrides it."""
     longest: float = 30.0
     """A turn is cut at this length."""
+    no_input: float | None = None
+    """With no speech for this long since the start, the last turn or a new grammar, a turn says so."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not _SHORTEST_PAUSE <= value <= _LONGEST_TURN:
+            if value is not None and not _SHORTEST_PAUSE <= value <= _LONGEST_TURN:
                 raise InputError(f"{name} must be from {_SHORTEST_PAUSE} to {_LONGEST_TURN:g} s, not {value}")
 
 
@@ -37,9 +39,12 @@ class Turn:
     """How much audio the stream had heard when it gave the result."""
     origin: float
     """The time of frame 0 of the result's lattice and alignment."""
+    wake: str | None = None
+    """The wake phrase that came before it."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"start": round(self.start, 3), "end": round(self.end, 3), **self.result.to_json()}
+        woken = {"wake": self.wake} if self.wake else {}
+        return {"start": round(self.start, 3), "end": round(self.end, 3), **woken, **self.result.to_json()}
 
 
 def delayed(result: Result, seconds: float) -> Result:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from recognizer.archive import Arrays
 from recognizer.model.templates import Template
+from recognizer.support.archive import Arrays
+from recognizer.support.text import fold
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class EnrolledWord:
 
     @property
     def key(self) -> tuple[str, ...]:
-        return tuple(self.text.casefold().split())
+        return tuple(fold(self.text).split())
 
 
 def pack_enrolled(words: Sequence[EnrolledWord]) -> tuple[list[dict[str, Any]], Arrays]:

@@ -4,22 +4,25 @@ import dataclasses
 import hashlib
 import itertools
 import json
+import logging
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recognizer.archive import nest, pack_text, read_archive, section, unpack_text, write_archive
-from recognizer.errors import InputError
-from recognizer.files import PathLike, bundled
-from recognizer.frontend import FrontEnd, front_end_from_arrays
+from recognizer.frontend.base import FrontEnd
+from recognizer.frontend.registry import front_end_from_arrays
+from recognizer.frontend.whisper_weights import NoWeights, weights_path
 from recognizer.model.enrolled import EnrolledWord, pack_enrolled, unpack_enrolled
 from recognizer.model.settings import Settings
 from recognizer.model.templates import FIRST_SPEECH_UNIT, Templates
+from recognizer.support.archive import nest, pack_text, read_archive, section, unpack_text, write_archive
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike, bundled, holds_enrolled_words, keep_copy, read_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED_MODELS = ("compact", "accurate")
 EDGE = "#"
 
@@ -33,7 +36,7 @@ class Model:
     contexts: np.ndarray
     """``contexts[left, phone, right]`` is a unit, by indices into `phones`."""
     settings: Settings
-    calibration: dict[str, list[float]] = field(default_factory=dict)
+    calibration: dict[str, Any] = field(default_factory=dict)
     """The weights that turn a path's scores into probabilities."""
     rules: str = ""
     """The text of the phonological rules."""
@@ -44,6 +47,12 @@ class Model:
     english: bool = True
     """Whether the English dictionary and guessed pronunciations stand behind `lexicon`."""
     enrolled: tuple[EnrolledWord, ...] = ()
+    name: str = field(default="custom", init=False)
+    """A bundled model's name, or the file that it was read from. A changed copy has neither."""
+
+    @property
+    def bundled_name(self) -> str | None:
+        return self.name if self.name in BUNDLED_MODELS and self is _bundled_model(self.name) else None
 
     @cached_property
     def templates(self) -> Templates:
@@ -69,16 +78,29 @@ class Model:
         return list(names)
 
     @cached_property
-    def fingerprint(self) -> str:
-        """Differs between two models unless one's graphs suit the other."""
-        described = [self.front_end.name, self.phones, self.rules, self.optional_rules, self.cross_word]
+    def units_digest(self) -> str:
+        """A graph holds only unit numbers, so it suits every model with the same digest."""
+        described = [self.phones, self.rules, self.optional_rules, self.cross_word]
         digest = hashlib.sha256(json.dumps([*described, list(self.enrolled_units.items())]).encode())
-        # Half precision, as stored, so that a model and its saved copy agree.
+        digest.update(self.contexts.astype(np.int32).tobytes())
+        return digest.hexdigest()[:32]
+
+    @cached_property
+    def format_1_digest(self) -> str:
+        """What graph files of format 1 have in place of `units_digest`."""
+        described = [self.front_end.name, self.phones, self.rules, self.optional_rules, self.cross_word]
+        keys = (tuple(word.text.casefold().split()) for word in self.enrolled)
+        enrolled = list(zip(keys, self.enrolled_units.values(), strict=False))
+        digest = hashlib.sha256(json.dumps([*described, enrolled]).encode())
         digest.update(self.phone_templates.frames.astype(np.float16).tobytes())
         digest.update(self.contexts.astype(np.int32).tobytes())
         return digest.hexdigest()[:32]
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, replacing: "Model | None" = None) -> Path | None:
+        """If the file holds enrolled takes that this model lacks, it is first copied to the path returned.
+
+        The takes of `replacing`, the model that this one was made from, need no copy.
+        """
         enrolled_header, enrolled_arrays = pack_enrolled(self.enrolled)
         fields = vars(self.phone_templates)
         tables = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
@@ -97,31 +119,75 @@ class Model:
         arrays = {
             "contexts": self.contexts.astype(np.int16),
             "lexicon": pack_text(self.lexicon),
-            **nest("front_end", self.front_end.arrays()),
+            **nest("front_end", self.front_end.arrays),
             **nest("templates", tables | {"frames": tables["frames"].astype(np.float16)}),
             **nest("enrolled", enrolled_arrays),
         }
-        write_archive(path, "model", FORMAT_VERSION, header, arrays)
+        backup = None
+        if holds_enrolled_words(path) and not _takes(_read_model(path)) <= _takes(self) | _takes(
+            replacing or self
+        ):
+            backup = keep_copy(path)
+        write_archive(path, "model", FORMAT_VERSION, header, arrays, replace_enrolled=True)
+        return backup
 
 
-def load_model(model: "PathLike | Model" = "compact") -> Model:
-    """A bundled model by name, or the model in a file."""
+def _takes(model: Model) -> set[tuple[tuple[str, ...], bytes]]:
+    return {(word.key, take.tobytes()) for word in model.enrolled for take in word.takes}
+
+
+def load_model(model: "PathLike | Model | None" = None) -> Model:
+    """A bundled model by name, or the model in a file.
+
+    Without a name it is `accurate`, or `compact` if the weights of the former cannot be had.
+    """
     if isinstance(model, Model):
         return model
-    path = bundled("data", "models", f"{model}.model") if model in BUNDLED_MODELS else Path(model)
-    if not path.exists():
-        raise InputError(f"no such model file; the bundled models are {' and '.join(BUNDLED_MODELS)}", path)
+    if model is None:
+        return _default_model()
+    if model in BUNDLED_MODELS:
+        return _bundled_model(model)
+    if not Path(model).exists():
+        raise InputError(f"no such model file; the bundled models are {' and '.join(BUNDLED_MODELS)}", model)
+    return _read_model(model, str(model))
+
+
+@cache
+def _default_model() -> Model:
+    try:
+        weights_path()
+    except NoWeights:
+        logging.getLogger("recognizer").warning(
+            "note: using the compact model, since the accurate one's weights could not be downloaded;"
+            " --model compact chooses it without trying"
+        )
+        return _bundled_model("compact")
+    return _bundled_model("accurate")
+
+
+@cache
+def _bundled_model(name: str) -> Model:
+    return _read_model(bundled("data", "models", f"{name}.model"), name)
+
+
+def stock_calibration(front_end: str) -> dict[str, Any]:
+    """For mfcc, and for the networks in models of format 1, whose own weights were for other evidence."""
+    stored: dict[str, Any] = json.loads(read_text(bundled("data", "calibration", f"{front_end}.json")))
+    return stored
+
+
+def _read_model(path: PathLike, name: str = "") -> Model:
     header, arrays = read_archive(path, "model", FORMAT_VERSION)
     try:
         tables: dict[str, Any] = section(arrays, "templates")
         tables["frames"] = tables["frames"].astype(np.float32)
-        return Model(
+        model = Model(
             front_end_from_arrays(header["front_end"], section(arrays, "front_end")),
             Templates(**tables, **header["costs"]),
             tuple(header["phones"]),
             arrays["contexts"],
             Settings(**header["settings"]),
-            header["calibration"],
+            stock_calibration(header["front_end"]) if header["version"] == 1 else header["calibration"],
             header["rules"],
             header["optional_rules"],
             header["cross_word"],
@@ -131,3 +197,5 @@ def load_model(model: "PathLike | Model" = "compact") -> Model:
         )
     except (KeyError, TypeError) as error:
         raise InputError(f"a damaged model file: {error}", path) from error
+    vars(model)["name"] = name
+    return model

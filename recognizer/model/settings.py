@@ -1,4 +1,4 @@
-"""The knobs of the search and of rejection, and the file that `tune` saves them in."""
+"""The parameters of the search and of rejection, and the file that `tune` saves them in."""
 
 import dataclasses
 import json
@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from recognizer.errors import InputError
-from recognizer.files import MEGABYTE, PathLike, read_text, write_text
+from recognizer.support.errors import InputError
+from recognizer.support.files import MEGABYTE, PathLike, read_text, write_text
 
 FORMAT_VERSION = 1
 MAX_NBEST = 1000

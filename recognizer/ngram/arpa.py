@@ -13,11 +13,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from recognizer.errors import InputError
-from recognizer.files import MEGABYTE, PathLike, atomic_write, decode_text, read_bytes
 from recognizer.ngram.declarations import Declarations, declaration_lines
-from recognizer.ngram.model import END, MARKERS, MAX_ORDER, START, NgramModel
+from recognizer.ngram.tables import END, MARKERS, MAX_ORDER, START, NgramTables
 from recognizer.ngram.trie import LOG_ZERO, Entries, build_trie
+from recognizer.support.errors import InputError
+from recognizer.support.files import MEGABYTE, PathLike, atomic_write, read_bytes
 
 MAX_BYTES = 512 * MEGABYTE
 
@@ -30,12 +30,7 @@ _ROUNDING = 0.001  # some toolkits write a probability a hair above 1
 _BLOCK = 1 << 16
 
 
-def read_arpa(path: PathLike) -> NgramModel:
-    """A model of any order, plain or compressed with gzip or bzip2."""
-    return parse_arpa(decode_text(_uncompressed(path), path), path)
-
-
-def parse_arpa(text: str, path: PathLike | None = None) -> NgramModel:
+def parse_tables(text: str, path: PathLike | None = None) -> NgramTables:
     reader = _Reader(text)
     try:
         return reader.model()
@@ -43,7 +38,7 @@ def parse_arpa(text: str, path: PathLike | None = None) -> NgramModel:
         raise InputError(error.cause, path, reader.line_number) from None
 
 
-def write_arpa(model: NgramModel, path: PathLike) -> None:
+def write_arpa(model: NgramTables, path: PathLike) -> None:
     name = os.fspath(path).lower()
     blocks = (block.encode() for block in _blocks(model))
     with atomic_write(path) as file:
@@ -58,7 +53,7 @@ def write_arpa(model: NgramModel, path: PathLike) -> None:
             file.writelines(blocks)
 
 
-def _blocks(model: NgramModel) -> Iterator[str]:
+def _blocks(model: NgramTables) -> Iterator[str]:
     yield "".join(declaration_lines(model))
     yield "\\data\\\n" + "".join(f"ngram {order}={count}\n" for order, count in enumerate(model.counts, 1))
     words = np.array(model.words, object)
@@ -73,7 +68,7 @@ def _blocks(model: NgramModel) -> Iterator[str]:
     yield "\n\\end\\\n"
 
 
-def _uncompressed(path: PathLike) -> bytes:
+def read_uncompressed(path: PathLike) -> bytes:
     content = read_bytes(path, MAX_BYTES)
     if content.startswith((b"Trie Language Model", b"mmap lm ")) or b"Darpa Trigram LM" in content[:32]:
         raise InputError("a binary language model; convert it to ARPA text with the tool that made it", path)
@@ -109,7 +104,7 @@ class _Reader:
         self._numbers: dict[str, int] = {}
         self._words: list[str] = []
 
-    def model(self) -> NgramModel:
+    def model(self) -> NgramTables:
         declarations = self._preamble()
         counts = self._counts()
         entries = [self._section(order, count) for order, count in enumerate(counts, 1)]
@@ -122,7 +117,7 @@ class _Reader:
             if marker not in self._words:
                 raise InputError(f"the model lacks the sentence marker {marker}")
         trie = build_trie(entries, len(self._words))
-        return NgramModel(self._words, trie, declarations.compounds, declarations.classes(self._words))
+        return NgramTables(self._words, trie, declarations.compounds, declarations.classes(self._words))
 
     def _content_lines(self) -> Iterator[str]:
         for self.line_number, line in self._numbered:  # noqa: B020

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.acceptor import BACKOFF, EPSILON, Acceptor, AcceptorBuilder
-from recognizer.ngram.model import END, MARKERS, START, NgramModel, class_name
+from recognizer.graph.acceptor import BACKOFF, EPSILON, Acceptor, AcceptorBuilder
+from recognizer.ngram.tables import END, MARKERS, START, NgramTables, class_name
 from recognizer.ngram.trie import LOG_ZERO, MISSING, Trie
 
 _NATS = -math.log(10)
@@ -26,7 +26,7 @@ class _Landing(NamedTuple):
     log_weights: np.ndarray
 
 
-def backoff_acceptor(model: NgramModel) -> Acceptor:
+def backoff_acceptor(model: NgramTables) -> Acceptor:
     names = AcceptorBuilder()
     labels = np.array([_label(word, names) for word in model.words], np.int32)
     arcs, final_costs = backoff_arcs(model.trie, labels != EPSILON, *map(model.words.index, (START, END)))

@@ -8,21 +8,21 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from recognizer.acceptor import EPSILON, Acceptor, AcceptorBuilder
-from recognizer.errors import InputError
-from recognizer.ngram.model import NgramModel, class_name
+from recognizer.graph.acceptor import EPSILON, Acceptor, AcceptorBuilder
+from recognizer.ngram.tables import NgramTables, class_name
+from recognizer.support.errors import InputError
 
 FORMAT_VERSION = 1
 _PREFIX = "#recognizer ["
 
 
-def declaration_lines(model: NgramModel) -> Iterator[str]:
+def declaration_lines(model: NgramTables) -> Iterator[str]:
     records = list(_records(model))
     for record in [["version", FORMAT_VERSION], *records] if records else []:
         yield f"#recognizer {json.dumps(record, ensure_ascii=False)}\n"
 
 
-def _records(model: NgramModel) -> Iterator[list[object]]:
+def _records(model: NgramTables) -> Iterator[list[object]]:
     for unit, words in model.compounds.items():
         yield ["unit", unit, *words]
     for name, members in model.classes.items():

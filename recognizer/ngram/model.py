@@ -1,54 +1,26 @@
-"""An n-gram language model, with its classes and multi-word units."""
+"""An n-gram language model: its tables, with the ways to read, write and compile them."""
 
-import re
-from dataclasses import dataclass, field
-
-from recognizer.acceptor import Acceptor
-from recognizer.files import PathLike
-from recognizer.ngram.trie import Trie
-
-START, END, UNKNOWN = "<s>", "</s>", "<unk>"
-MARKERS = (START, END, UNKNOWN)
-MAX_ORDER = 20
-
-_CLASS_TOKEN = re.compile(r"\[(.+)\]|<(.+)>")
+from recognizer.graph.acceptor import Acceptor
+from recognizer.ngram.arpa import parse_tables, read_uncompressed, write_arpa
+from recognizer.ngram.backoff import backoff_acceptor
+from recognizer.ngram.tables import NgramTables
+from recognizer.support.files import PathLike, decode_text
 
 
-def class_name(word: str) -> str | None:
-    """``[city]`` and ``<city>`` stand for the class "city"."""
-    match = _CLASS_TOKEN.fullmatch(word)
-    return (match[1] or match[2]) if match and word.lower() not in MARKERS else None
-
-
-@dataclass(frozen=True)
-class NgramModel:
-    """`words` names the trie's word numbers, and includes `START` and `END`.
-
-    `compounds` gives the words of each declared unit: ``new_york`` is ("new", "york").
-    `classes` has the members of every class among `words`; one that the file does not define is empty.
-    """
-
-    words: list[str]
-    trie: Trie
-    compounds: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    classes: dict[str, Acceptor] = field(default_factory=dict)
-
-    @property
-    def order(self) -> int:
-        return len(self.trie.levels)
-
-    @property
-    def counts(self) -> list[int]:
-        return [len(level.keys) for level in self.trie.levels]
-
+class NgramModel(NgramTables):
     def acceptor(self) -> Acceptor:
         """G, with a state for each history. A class is a call whose symbol is its key in `classes`."""
-        from recognizer.ngram.backoff import backoff_acceptor
-
         return backoff_acceptor(self)
 
     def write(self, path: PathLike) -> None:
         """Standard ARPA, compressed if the name ends in .gz or .bz2."""
-        from recognizer.ngram.arpa import write_arpa
-
         write_arpa(self, path)
+
+
+def read_arpa(path: PathLike) -> NgramModel:
+    """A model of any order, plain or compressed with gzip or bzip2."""
+    return parse_arpa(decode_text(read_uncompressed(path), path), path)
+
+
+def parse_arpa(text: str, path: PathLike | None = None) -> NgramModel:
+    return NgramModel(**vars(parse_tables(text, path)))

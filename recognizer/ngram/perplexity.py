@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recognizer.errors import InputError
-from recognizer.ngram.model import END, START, UNKNOWN, NgramModel, class_name
 from recognizer.ngram.sentences import Sentence, Tokenizer, sentence_words
+from recognizer.ngram.tables import END, START, UNKNOWN, NgramTables, class_name
 from recognizer.ngram.trie import MISSING
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,10 @@ class Perplexity:
         return self.unknown_words / self.words
 
 
-def perplexity(model: NgramModel, sentences: Iterable[Sentence]) -> Perplexity:
+def perplexity(model: NgramTables, sentences: Iterable[Sentence]) -> Perplexity:
     """Units and class members count as the words they hold, so that models with and without them compare."""
     numbers = {word: number for number, word in enumerate(model.words)}
-    folded = {(f"[{name}]" if (name := class_name(w)) else w).casefold(): n for w, n in numbers.items()}
+    folded = {fold(f"[{name}]" if (name := class_name(w)) else w): n for w, n in numbers.items()}
     tokenizer = Tokenizer(model.compounds, model.classes)
     padding = [MISSING] * (model.order - 1) + [numbers[START]]
     stream, scored = array("i"), array("q")
@@ -46,7 +47,7 @@ def perplexity(model: NgramModel, sentences: Iterable[Sentence]) -> Perplexity:
             continue
         stream.extend(padding)
         for token in tokenizer.tokens(words):
-            number = numbers.get(token.name, folded.get(token.name.casefold()))
+            number = numbers.get(token.name, folded.get(fold(token.name)))
             if number is None or model.words[number] == UNKNOWN:
                 unknown_count += token.word_count
             else:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.acceptor import EPSILON, Acceptor
-from recognizer.errors import InputError
-from recognizer.ngram.model import END, START
+from recognizer.graph.acceptor import EPSILON, Acceptor
+from recognizer.ngram.tables import END, START
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 Sentence = str | Sequence[str]
 
@@ -52,7 +53,7 @@ class _Members:
     def __init__(self, acceptor: Acceptor) -> None:
         self._final_costs = acceptor.final_costs
         self._arcs: dict[tuple[int, str], list[tuple[int, float]]] = {}
-        words = ["", *(symbol.casefold() for symbol in acceptor.symbols[1:])]
+        words = ["", *(fold(symbol) for symbol in acceptor.symbols[1:])]
         columns = (acceptor.sources, acceptor.targets, acceptor.labels, acceptor.costs)
         for source, target, label, cost in zip(*(column.tolist() for column in columns), strict=True):
             self._arcs.setdefault((source, words[max(label, EPSILON)]), []).append((target, cost))
@@ -95,14 +96,12 @@ class Tokenizer:
     """Replaces, from left to right, the longest run of words that is a class member or a unit."""
 
     def __init__(self, compounds: Mapping[str, tuple[str, ...]], classes: Mapping[str, Acceptor]) -> None:
-        self._units = {tuple(word.casefold() for word in words): unit for unit, words in compounds.items()}
+        self._units = {tuple(fold(word) for word in words): unit for unit, words in compounds.items()}
         self._unit_lengths = sorted({len(words) for words in self._units}, reverse=True)
-        self._unit_words = {unit.casefold(): words for unit, words in compounds.items()}
+        self._unit_words = {fold(unit): words for unit, words in compounds.items()}
         self._classes = {name: _Members(acceptor) for name, acceptor in classes.items()}
         self._class_tokens = {
-            form.casefold(): f"[{name}]"
-            for name in classes
-            for form in (f"[{name}]", f"<{name}>", f"${name}")
+            fold(form): f"[{name}]" for name in classes for form in (f"[{name}]", f"<{name}>", f"${name}")
         }
         for name, members in self._classes.items():
             if members.can_be_empty():
@@ -112,8 +111,8 @@ class Tokenizer:
         if not self._units and not self._classes:
             yield from map(Token, words)
             return
-        spelled = [part for word in words for part in self._unit_words.get(word.casefold(), (word,))]
-        folded = [word.casefold() for word in spelled]
+        spelled = [part for word in words for part in self._unit_words.get(fold(word), (word,))]
+        folded = [fold(word) for word in spelled]
         position = 0
         while position < len(folded):
             candidates = [

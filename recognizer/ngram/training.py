@@ -7,11 +7,13 @@ from typing import get_args
 
 import numpy as np
 
-from recognizer.acceptor import Acceptor, AcceptorBuilder
-from recognizer.errors import InputError
+from recognizer.graph.acceptor import Acceptor, AcceptorBuilder
 from recognizer.ngram.estimation import DEFAULT_K, Smoothing, estimate
-from recognizer.ngram.model import END, MARKERS, MAX_ORDER, START, NgramModel, class_name
+from recognizer.ngram.model import NgramModel
 from recognizer.ngram.sentences import Sentence, Tokenizer, sentence_words
+from recognizer.ngram.tables import END, MARKERS, MAX_ORDER, START, class_name
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 
 def train_ngram(
@@ -55,8 +57,8 @@ def train_ngram(
     words, merged = _merge_spellings(list(numbers), np.bincount(tokens, minlength=len(numbers)))
     trie = estimate(merged[tokens], len(words), words.index(START), order, smoothing, k)
     undefined = {name: AcceptorBuilder().build() for name in filter(None, map(class_name, words))}
-    spelling = {word.casefold(): word for word in words}
-    units = {spelling[unit.casefold()]: parts for unit, parts in units.items()}
+    spelling = {fold(word): word for word in words}
+    units = {spelling[fold(unit)]: parts for unit, parts in units.items()}
     return NgramModel(words, trie, units, undefined | classes)
 
 
@@ -81,7 +83,7 @@ def _merge_spellings(spellings: list[str], counts: np.ndarray) -> tuple[list[str
     """The sorted words, and the word number of each spelling."""
     commonest = {marker: marker for marker in MARKERS}
     for index in np.argsort(-counts, kind="stable").tolist():
-        commonest.setdefault(spellings[index].casefold(), spellings[index])
+        commonest.setdefault(fold(spellings[index]), spellings[index])
     words = sorted(commonest.values())
-    numbers = {word.casefold(): number for number, word in enumerate(words)}
-    return words, np.array([numbers[spelling.casefold()] for spelling in spellings], np.int32)
+    numbers = {fold(word): number for number, word in enumerate(words)}
+    return words, np.array([numbers[fold(spelling)] for spelling in spellings], np.int32)

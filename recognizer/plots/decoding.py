@@ -6,12 +6,12 @@ from matplotlib.figure import Figure
 
 from recognizer import Recognizer, Result
 from recognizer.audio import SAMPLE_RATE
-from recognizer.files import PathLike
+from recognizer.decoding.result import FrameAlignment, Word
 from recognizer.model import FIRST_SPEECH_UNIT, Model
-from recognizer.model.scales import match_costs
+from recognizer.model.costs import match_costs
 from recognizer.plots.figures import save_figure
 from recognizer.plots.warping import DROP_COLOUR, PATH_COLOUR
-from recognizer.result import Alignment, Word
+from recognizer.support.files import PathLike
 
 _WINDOW = 320
 _MOST_COLUMNS = 8000
@@ -37,7 +37,7 @@ def plot_decoding(recognizer: Recognizer, samples: np.ndarray, result: Result, p
         for axes, colour in ((sound, "white"), (paths, "0.6"), (excess, "0.6")):
             axes.vlines([word.start, word.end], 0, 1, colour, transform=axes.get_xaxis_transform(), lw=0.8)
     if result.alignment is not None:
-        frames, step = recognizer.frames(samples), recognizer.model.front_end.frame_seconds
+        frames, step = recognizer.model.front_end.frames(samples), recognizer.model.front_end.frame_seconds
         _draw_paths(paths, recognizer.model, frames, result.alignment, words)
         edges = np.arange(len(result.alignment.excess) + 1) * step
         excess.stairs(result.alignment.excess, edges, fill=True, color="0.35")
@@ -66,7 +66,7 @@ def _draw_spectrogram(axes: Axes, samples: np.ndarray) -> None:
 
 
 def _draw_paths(
-    axes: Axes, model: Model, frames: np.ndarray, alignment: Alignment, words: list[Word]
+    axes: Axes, model: Model, frames: np.ndarray, alignment: FrameAlignment, words: list[Word]
 ) -> None:
     """For each word, the templates that it used, stacked: their costs as a heat map, and the path."""
     templates, step = model.templates, model.front_end.frame_seconds

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from recognizer.errors import InputError
-from recognizer.files import PathLike, atomic_write
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike, atomic_write
 
 FORMATS = ("png", "svg", "pdf")
 

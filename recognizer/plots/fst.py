@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path as Curve
 
-from recognizer.errors import InputError
-from recognizer.files import PathLike, write_text
 from recognizer.plots.figures import save_figure
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike, write_text
 
 Arc = tuple[int, int, str, float]  # source, target, label, cost
 Edge = tuple[int, int]
@@ -23,6 +23,7 @@ Spot = int | tuple[Edge, int]  # a state, or the place where an edge crosses a l
 Point = tuple[float, float]
 
 MOST_EDGES = 600
+_MOST_CROSSINGS = 20_000
 _MOST_LABELS = 8
 _LARGEST_INCHES = 120
 _LINE, _LETTER, _RADIUS, _LOOP = 0.16, 0.075, 0.17, 0.42  # inches
@@ -38,8 +39,19 @@ def draw_fst(arcs: Sequence[Arc], final_costs: Sequence[float], path: PathLike, 
             f"{count:,} edges are more than a picture's limit of {MOST_EDGES}; pick a --rule, or write .dot"
         )
         raise InputError(cause, path)
+    elif _crossings(arcs) > _MOST_CROSSINGS:
+        raise InputError(
+            "its edges are too long for a picture; write .dot, and lay that out with Graphviz", path
+        )
     else:
         save_figure(fst_figure(arcs, final_costs, title), path)
+
+
+def _crossings(arcs: Sequence[Arc]) -> int:
+    """How often an edge passes a layer, which is what drawing takes its time for."""
+    edges = list({arc[:2] for arc in arcs})
+    depth = _depths(edges)
+    return sum(abs(depth[target] - depth[source]) for source, target in edges if source in depth)
 
 
 def dot_text(arcs: Sequence[Arc], final_costs: Sequence[float]) -> str:

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from recognizer.dtw import Alignment, cost_matrix
 from recognizer.dtw.costs import as_series
-from recognizer.files import PathLike
 from recognizer.plots.figures import save_figure
-from recognizer.runs import runs
+from recognizer.support.files import PathLike
+from recognizer.support.runs import runs
 
 MOST_PIXELS = 800  # longer series are sampled
 MOST_NUMBERED = 20

@@ -14,9 +14,9 @@ Invariants:
 
 import numpy as np
 
-from recognizer.jit import inlined, kernel
 from recognizer.search.warp import COST, LANES, warp_cells
 from recognizer.search.warp import NODE as CELL_NODE
+from recognizer.support.jit import inlined, kernel
 
 INFINITY = np.float32(np.inf)
 _FIRST_DEAD_CELL = 2
@@ -49,7 +49,7 @@ PROGRESS = np.dtype(
         ("cells_updated", "i8"),
     ]
 )
-KNOBS = np.dtype(
+PARAMETERS = np.dtype(
     [
         ("language_weight", "f8"),
         ("word_penalty", "f8"),
@@ -126,9 +126,9 @@ def _enter_arcs(
     live: np.ndarray,
     arc_slots: np.ndarray,
     now: np.record,
-    knobs: np.record,
+    parameters: np.record,
 ) -> None:
-    count, offset, cutoff, weight = now.live, now.offset, now.cutoff, knobs.language_weight
+    count, offset, cutoff, weight = now.live, now.offset, now.cutoff, parameters.language_weight
     for node in range(now.first_token, now.nodes):
         state = states[nodes[node].state]
         for arc in range(state.first_emitting, state.end):
@@ -153,11 +153,11 @@ def _warp(
     old: np.ndarray,
     new: np.ndarray,
     now: np.record,
-    knobs: np.record,
+    parameters: np.record,
     shift: np.float32,
 ) -> np.float32:
     """One step of banded DTW in every live arc; returns the best cost."""
-    skip, drop = knobs.skip_penalty, row[knobs.drop_column] + knobs.drop_cost - shift
+    skip, drop = parameters.skip_penalty, row[parameters.drop_column] + parameters.drop_cost - shift
     overall, written = INFINITY, now.dead_cells
     for slot in range(now.live):
         arc = live[slot]
@@ -224,19 +224,19 @@ def _kth_least(values: np.ndarray, k: int) -> np.float32:
 
 @kernel
 def _prune(
-    live: np.ndarray, arc_slots: np.ndarray, best: np.float32, now: np.record, knobs: np.record
+    live: np.ndarray, arc_slots: np.ndarray, best: np.float32, now: np.record, parameters: np.record
 ) -> None:
-    cutoff = np.float32(min(best + knobs.beam, 3e38))
+    cutoff = np.float32(min(best + parameters.beam, 3e38))
     ties = now.live
-    if now.live > knobs.max_active:
+    if now.live > parameters.max_active:
         within = np.empty(now.live, np.float32)
         count = 0
         for slot in range(now.live):
             within[count] = live[slot].best
             count += live[slot].best <= cutoff
-        if count > knobs.max_active:
-            cutoff = _kth_least(within[:count], knobs.max_active - 1)
-            ties = knobs.max_active
+        if count > parameters.max_active:
+            cutoff = _kth_least(within[:count], parameters.max_active - 1)
+            ties = parameters.max_active
             for index in range(count):
                 ties -= within[index] < cutoff
     kept = 0
@@ -287,7 +287,7 @@ def leave_arcs(
     links: np.ndarray,
     state_slots: np.ndarray,
     now: np.record,
-    knobs: np.record,
+    parameters: np.record,
 ) -> bool:
     """Make the present frame's nodes. Returns False, to be called again, if the lattice has no room."""
     node_count, link_count = now.nodes, now.links
@@ -316,8 +316,8 @@ def leave_arcs(
                 step = arcs[empty]
                 cost = (
                     nodes[node].cost
-                    + knobs.language_weight * step.cost
-                    + knobs.word_penalty * (step.word > 0)
+                    + parameters.language_weight * step.cost
+                    + parameters.word_penalty * (step.word > 0)
                 )
                 if cost <= now.cutoff:
                     top = max(
@@ -328,17 +328,20 @@ def leave_arcs(
 
 
 @kernel
-def _spread_regrets(
-    nodes: np.ndarray, links: np.ndarray, count: int, regrets: np.ndarray, beam: float
+def _spread_extra_costs(
+    nodes: np.ndarray, links: np.ndarray, count: int, extra_costs: np.ndarray, beam: float
 ) -> np.ndarray:
-    """From the regrets of the nodes where paths end, find the links of all paths within `beam` of those."""
+    """Find the links of all paths within `beam` of the best, from the extra costs of the paths' last nodes.
+
+    As in Kaldi, a node's extra cost is how much more than the best path the best one through it costs.
+    """
     useful = np.zeros(count, np.bool_)
     for index in range(count - 1, -1, -1):
         link = links[index]
-        regret = regrets[link.target] + (link.cost - nodes[link.target].cost)
-        if regret <= beam and regret < np.inf:
+        extra_cost = extra_costs[link.target] + (link.cost - nodes[link.target].cost)
+        if extra_cost <= beam and extra_cost < np.inf:
             useful[index] = True
-            regrets[link.source] = min(regrets[link.source], regret)
+            extra_costs[link.source] = min(extra_costs[link.source], extra_cost)
     return useful
 
 
@@ -353,18 +356,18 @@ def _collect(
     beam: float,
 ) -> None:
     """Forget the nodes and links that no live path can need."""
-    regrets = np.full(now.nodes, np.inf)
-    regrets[0] = 0.0
+    extra_costs = np.full(now.nodes, np.inf)
+    extra_costs[0] = 0.0
     costs, cell_nodes = cells[COST].view(np.float32), cells[CELL_NODE]
     for arc in live[: now.live]:
         for cell in range(arc.first_cell, arc.first_cell + units[arc.unit].cells):
             if costs[cell] < INFINITY:
-                regrets[cell_nodes[cell]] = 0.0
-    useful = _spread_regrets(nodes, links, now.links, regrets, beam)
+                extra_costs[cell_nodes[cell]] = 0.0
+    useful = _spread_extra_costs(nodes, links, now.links, extra_costs, beam)
     numbers = np.zeros(now.nodes, np.int32)
     count = 0
     for node in range(now.nodes):
-        if regrets[node] < np.inf:
+        if extra_costs[node] < np.inf:
             nodes[count] = nodes[node]
             numbers[node] = count
             count += 1
@@ -401,7 +404,7 @@ def advance(
 ) -> tuple:
     """Consume a (frames, columns) cost matrix. Returns the buffers, which may have grown."""
     live, cells, spare, nodes, links = buffers
-    now, knobs = progress[0], settings[0]
+    now, parameters = progress[0], settings[0]
     for frame in range(len(costs)):
         needed = now.live
         for node in range(now.first_token, now.nodes):
@@ -411,24 +414,24 @@ def advance(
         shift = INFINITY if now.live else np.float32(0)
         for slot in range(now.live):
             shift = min(shift, live[slot].best)
-        _enter_arcs(states, arcs, nodes, live, arc_slots, now, knobs)
+        _enter_arcs(states, arcs, nodes, live, arc_slots, now, parameters)
 
         needed = now.dead_cells + LANES
         for slot in range(now.live):
             needed += units[live[slot].unit].cells
         if needed > spare.shape[1]:
             spare = empty_cells(now.dead_cells, 2 * needed)
-        best = _warp(costs[frame], units, columns, live, cells, spare, now, knobs, shift)
+        best = _warp(costs[frame], units, columns, live, cells, spare, now, parameters, shift)
         cells, spare = spare, cells
         now.offset += shift
         now.frame += 1
-        _prune(live, arc_slots, best, now, knobs)
+        _prune(live, arc_slots, best, now, parameters)
 
         _find_exits(units, segments, live, cells, now)
         now.first_token = now.nodes
-        while not leave_arcs(states, arcs, live, nodes, links, state_slots, now, knobs):
+        while not leave_arcs(states, arcs, live, nodes, links, state_slots, now, parameters):
             before = now.links
-            _collect(units, live, cells, nodes, links, now, knobs.lattice_beam)
+            _collect(units, live, cells, nodes, links, now, parameters.lattice_beam)
             # Doubling when little was freed keeps the total work linear.
             if 2 * now.links >= before:
                 nodes = _grown(nodes, now.nodes, 2 * len(nodes))
@@ -443,55 +446,61 @@ def finish(
     nodes: np.ndarray,
     links: np.ndarray,
     now: np.record,
-    knobs: np.record,
+    parameters: np.record,
 ) -> tuple:
     """The lattice of the paths that end in a final state now: empty if there are none.
 
-    Returns each link's source, target, word and unit, its acoustic and graph cost, and each node's frame.
+    Returns the arrays of a `Lattice`, in the order of its fields.
     """
-    regrets = np.full(now.nodes, np.inf)
+    extra_costs = np.full(now.nodes, np.inf)
     best = np.inf
     for node in range(now.first_token, now.nodes):
         if final_costs[nodes[node].state] < np.inf:
-            regrets[node] = nodes[node].cost + knobs.language_weight * final_costs[nodes[node].state]
-            best = min(best, regrets[node])
+            extra_costs[node] = nodes[node].cost + parameters.language_weight * final_costs[nodes[node].state]
+            best = min(best, extra_costs[node])
     ends = []
     for node in range(now.first_token, now.nodes):
-        if regrets[node] < np.inf and regrets[node] - best <= knobs.lattice_beam:
-            regrets[node] -= best
+        if extra_costs[node] < np.inf and extra_costs[node] - best <= parameters.lattice_beam:
+            extra_costs[node] -= best
             ends.append(node)
         else:
-            regrets[node] = np.inf
-    useful = _spread_regrets(nodes, links, now.links, regrets, knobs.lattice_beam)
+            extra_costs[node] = np.inf
+    useful = _spread_extra_costs(nodes, links, now.links, extra_costs, parameters.lattice_beam)
 
     numbers = np.empty(now.nodes, np.int32)
     node_frames = np.empty(now.nodes + 1, np.int32)
     last = 0
     for node in range(now.nodes):
-        if regrets[node] < np.inf:
+        if extra_costs[node] < np.inf:
             numbers[node], node_frames[last] = last, nodes[node].frame
             last += 1
     node_frames[last] = now.frame
     count = len(ends)
     for index in range(now.links):
         count += useful[index]
-    labels, scores = np.zeros((4, count), np.int32), np.zeros((2, count))
+    sources, targets = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    words, units = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    acoustic_costs, graph_costs = np.zeros(count), np.zeros(count)
     count = 0
     for index in range(now.links):
         if useful[index]:
             link = links[index]
             arc = arcs[link.arc]
-            labels[0, count], labels[1, count] = numbers[link.source], numbers[link.target]
-            labels[2, count], labels[3, count] = arc.word, arc.unit
+            sources[count], targets[count] = numbers[link.source], numbers[link.target]
+            words[count], units[count], graph_costs[count] = arc.word, arc.unit, arc.cost
             if arc.unit:
-                scores[0, count] = link.cost - nodes[link.source].cost - knobs.language_weight * arc.cost
-            scores[1, count] = arc.cost
+                acoustic_costs[count] = (
+                    link.cost - nodes[link.source].cost - parameters.language_weight * arc.cost
+                )
             count += 1
     for node in ends:
-        labels[0, count], labels[1, count] = numbers[node], last
-        scores[1, count] = final_costs[nodes[node].state]
+        sources[count], targets[count], graph_costs[count] = (
+            numbers[node],
+            last,
+            final_costs[nodes[node].state],
+        )
         count += 1
-    return labels, scores, node_frames[: last + 1].copy()
+    return sources, targets, words, units, acoustic_costs, graph_costs, node_frames[: last + 1].copy()
 
 
 @kernel

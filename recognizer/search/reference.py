@@ -8,21 +8,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from recognizer.graph import Network
+from recognizer.graph.network import Network
 from recognizer.model import SILENCE, Settings
 from recognizer.search.scoring import Layout
 
-Hypothesis = tuple[float, tuple[str, ...]]
-NOTHING: Hypothesis = (math.inf, ())
+Best = tuple[float, tuple[str, ...]]
+NOTHING: Best = (math.inf, ())
 
 
-def reference_decode(network: Network, layout: Layout, costs: np.ndarray, settings: Settings) -> Hypothesis:
+def reference_decode(network: Network, layout: Layout, costs: np.ndarray, settings: Settings) -> Best:
     """The cost and words of the best complete path; the cost is infinite if there is none."""
     arcs = network.arcs.tolist()
-    best: list[dict[int, Hypothesis]] = [{} for _ in range(len(costs) + 1)]
+    best: list[dict[int, Best]] = [{} for _ in range(len(costs) + 1)]
     best[0][0] = (0.0, ())
 
-    def offer(frame: int, state: int, hypothesis: Hypothesis) -> bool:
+    def offer(frame: int, state: int, hypothesis: Best) -> bool:
         better = hypothesis[0] < best[frame].get(state, NOTHING)[0]
         if better:
             best[frame][state] = hypothesis

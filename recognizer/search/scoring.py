@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.jit import kernel, vector_kernel
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Templates
 from recognizer.search.warp import LANES, POSITION, RADIUS, STAY_PENALTY
+from recognizer.support.jit import kernel, vector_kernel
 
 # The first columns of a cost matrix. Those of the two pools are their units' numbers.
 BACKGROUND = 0

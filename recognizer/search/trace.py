@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.jit import vector_kernel
 from recognizer.model import FIRST_SPEECH_UNIT, SILENCE, Templates
 from recognizer.search.scoring import band_radii
+from recognizer.support.jit import vector_kernel
 
 DROPPED = -1
 _STAY, _ADVANCE, _SKIP, _DROP = range(4)

@@ -5,14 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.errors import InputError
-from recognizer.graph import Network
-from recognizer.lattice import Lattice
+from recognizer.graph.lattice import Lattice
+from recognizer.graph.network import Network
 from recognizer.model import SILENCE, Settings
 from recognizer.search import kernels, warp
 from recognizer.search.scoring import Layout
+from recognizer.support.errors import InputError
 
 _FIRST_LATTICE_SIZE = 1 << 14
+_NO_CUTOFF = 1e38  # finite, so that an arc of infinite cost is still beyond it
+
+
+def _record(kind: np.dtype, **fields: float) -> np.ndarray:
+    """An array of one record, with zero in the fields that are not given."""
+    return np.array([tuple(fields.get(name, 0) for name in kind.names or ())], kind)
+
+
+class _Buffers(NamedTuple):
+    live: np.ndarray
+    cells: np.ndarray
+    spare_cells: np.ndarray
+    nodes: np.ndarray
+    links: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,17 +68,17 @@ class Search:
         self, space: SearchSpace, layout: Layout, settings: Settings, lattice_beam: float | None = None
     ) -> None:
         self.space, self.layout, self.settings = space, layout, settings
-        knobs = (
-            settings.language_weight,
-            settings.word_penalty,
-            settings.beam,
-            settings.beam if lattice_beam is None else lattice_beam,
-            min(settings.max_active, len(space.arcs) + 1),
-            layout.skip_penalty,
-            settings.drop_cost,
-            SILENCE,
+        self._parameters = _record(
+            kernels.PARAMETERS,
+            language_weight=settings.language_weight,
+            word_penalty=settings.word_penalty,
+            beam=settings.beam,
+            lattice_beam=settings.beam if lattice_beam is None else lattice_beam,
+            max_active=min(settings.max_active, len(space.arcs) + 1),
+            skip_penalty=layout.skip_penalty,
+            drop_cost=settings.drop_cost,
+            drop_column=SILENCE,
         )
-        self._knobs = np.array([knobs], kernels.KNOBS)
         self._state_slots = np.zeros(len(space.states), np.int32)
         self._arc_slots = np.zeros(len(space.arcs), np.int32)
         dead_cells = int(layout.units["cells"].max()) + 2 * warp.LANES
@@ -72,16 +86,16 @@ class Search:
         live = np.empty(0, kernels.LIVE)
         size = _FIRST_LATTICE_SIZE
         while True:
-            self._progress = np.array([(0.0, 1e38, 0, 0, 1, 0, 0, dead_cells, 0)], kernels.PROGRESS)
+            self._progress = _record(kernels.PROGRESS, cutoff=_NO_CUTOFF, nodes=1, dead_cells=dead_cells)
             nodes, links = np.empty(size, kernels.NODE), np.empty(size, kernels.LINK)
-            nodes[0] = (0.0, 0, 0, -1, 0)
+            nodes[:1] = _record(kernels.NODE, link=-1)
             graph = space.states, space.arcs
             if kernels.leave_arcs(
-                *graph, live, nodes, links, self._state_slots, self._progress[0], self._knobs[0]
+                *graph, live, nodes, links, self._state_slots, self._progress[0], self._parameters[0]
             ):
                 break
             size *= 4
-        self._buffers = (live, cells, cells.copy(), nodes, links)
+        self._buffers = _Buffers(live, cells, cells.copy(), nodes, links)
 
     @property
     def live_arcs(self) -> int:
@@ -91,12 +105,18 @@ class Search:
     def cells_updated(self) -> int:
         return int(self._progress["cells_updated"][0])
 
+    @property
+    def leading_cost(self) -> float:
+        """Of the best path so far, complete or not."""
+        now = self._progress[0]
+        return float(now["offset"] + self._buffers.live["best"][: now["live"]].min(initial=np.inf))
+
     def advance(self, costs: np.ndarray) -> None:
         """Consume `costs`: float32, (frames, the layout's columns)."""
         space, layout = self.space, self.layout
         if (missing := layout.columns.shape[1] - costs.shape[1]) > 0:  # the last vector reads past its unit
             costs = np.pad(costs, ((0, 0), (0, missing)))
-        self._buffers = kernels.advance(
+        buffers = kernels.advance(
             costs,
             space.states,
             space.arcs,
@@ -106,27 +126,24 @@ class Search:
             self._state_slots,
             self._arc_slots,
             self._progress,
-            self._knobs,
-            self._buffers,
+            self._parameters,
+            tuple(self._buffers),  # numba is slow to recognise a named one
         )
+        self._buffers = _Buffers(*buffers)
 
     def lattice(self) -> Lattice | None:
         """All that survived of the paths that are complete now, or None if none is. The search can go on."""
-        space, (nodes, links) = self.space, self._buffers[3:]
-        labels, scores, node_frames = kernels.finish(
-            space.arcs, space.final_costs, nodes, links, self._progress[0], self._knobs[0]
+        space, nodes, links = self.space, self._buffers.nodes, self._buffers.links
+        columns = kernels.finish(
+            space.arcs, space.final_costs, nodes, links, self._progress[0], self._parameters[0]
         )
-        if not labels.size:
-            return None
-        sources, targets, words, units = labels
-        weights = self.settings.language_weight, self.settings.word_penalty
-        return Lattice(
-            sources, targets, words, units, scores[0], scores[1], node_frames, space.words, *weights
-        )
+        fields: tuple = *columns, space.words, self.settings.language_weight, self.settings.word_penalty
+        lattice = Lattice(*fields)
+        return lattice if len(lattice.sources) else None
 
     def complete_path(self) -> BestPath | None:
         """The best path that is in a final state now."""
-        now, (nodes, links) = self._progress[0], self._buffers[3:]
+        now, nodes, links = self._progress[0], self._buffers.nodes, self._buffers.links
         first = int(now["first_token"])
         tokens = nodes[first : now["nodes"]]
         final_costs = self.space.final_costs[tokens["state"]]
@@ -139,11 +156,13 @@ class Search:
 
     def leading_path(self) -> BestPath | None:
         """The best path so far, complete or not, with the arc that it is in."""
-        now, (live, cells, _, nodes, links) = self._progress[0], self._buffers
+        now, buffers = self._progress[0], self._buffers
         if not now["live"]:
             return None
-        arc = live[live["best"][: now["live"]].argmin()]
-        own = cells[:, arc["first_cell"] :][:, : self.layout.units["cells"][arc["unit"]]]
-        path = kernels.trace_back(nodes, links, int(own[warp.NODE, own[warp.COST].view(np.float32).argmin()]))
+        arc = buffers.live[buffers.live["best"][: now["live"]].argmin()]
+        own = buffers.cells[:, arc["first_cell"] :][:, : self.layout.units["cells"][arc["unit"]]]
+        path = kernels.trace_back(
+            buffers.nodes, buffers.links, int(own[warp.NODE, own[warp.COST].view(np.float32).argmin()])
+        )
         cost = float(now["offset"] + arc["best"])
         return BestPath(np.append(path[:, 0], arc["arc"]), np.append(path[:, 1], now["frame"]), cost)

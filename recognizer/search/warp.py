@@ -1,7 +1,7 @@
 """The DTW update of one arc's cells, eight at a time, written as LLVM vector instructions.
 
 numba's own vectorizer gives up on loops this short. A unit's templates lie end to end, so one instruction
-advances several. This is compiled into kernels.py, whose cache misses edits here: touch that file too.
+advances several.
 """
 
 from typing import Any
@@ -20,7 +20,7 @@ POSITION, RADIUS, STAY_PENALTY = range(3)
 _INTEGERS, _FLOATS = ir.VectorType(ir.IntType(32), LANES), ir.VectorType(ir.FloatType(), LANES)
 _INFINITY, _ZERO, _ONE = _FLOATS([float("inf")] * LANES), _INTEGERS([0] * LANES), _INTEGERS([1] * LANES)
 
-Path = tuple[Any, Any, Any]
+Token = tuple[Any, Any, Any]  # a cost, a node and a drift for each lane
 
 
 class _Vectors:
@@ -42,7 +42,7 @@ class _Vectors:
     def load(self, row: Any, index: Any, kind: ir.VectorType = _INTEGERS) -> Any:
         return self.builder.load(self.at(row, index, kind), align=4, typ=kind)
 
-    def load_path(self, rows: list[Any], index: Any) -> Path:
+    def load_path(self, rows: list[Any], index: Any) -> Token:
         return (
             self.load(rows[COST], index, _FLOATS),
             self.load(rows[NODE], index),
@@ -54,13 +54,13 @@ class _Vectors:
         first = self.builder.insert_element(kind(ir.Undefined), value, ir.IntType(32)(0))
         return self.builder.shuffle_vector(first, first, _ZERO)
 
-    def either(self, condition: Any, chosen: Path, otherwise: Path) -> Path:
+    def either(self, condition: Any, chosen: Token, otherwise: Token) -> Token:
         cost, node, drift = (
             self.builder.select(condition, a, b) for a, b in zip(chosen, otherwise, strict=True)
         )
         return cost, node, drift
 
-    def cheaper(self, held: Path, rival: Path, allowed: Any = None) -> Path:
+    def cheaper(self, held: Token, rival: Token, allowed: Any = None) -> Token:
         wins = self.builder.fcmp_ordered("<", rival[COST], held[COST])
         return self.either(wins if allowed is None else self.builder.and_(wins, allowed), rival, held)
 

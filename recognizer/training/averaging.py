@@ -1,26 +1,28 @@
 """From segments to templates: cluster each unit's segments, and average each cluster."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from recognizer.model import FIRST_SPEECH_UNIT, SILENCE, Template, Templates
+from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Template, Templates
 from recognizer.search.trace import trace_path
 from recognizer.training.recipe import Recipe
 from recognizer.training.segments import Segments
 from recognizer.training.statistics import class_sums, kmeans
 
 _SAMPLED_FRAMES = 60_000
-_FILLER_FRAMES = 16
+# "uh", "um" and "er" said alone, as phones in context. A filler that fits more would hide words.
+_HESITATIONS = (("#", "ah", "#"), ("#", "ah", "m"), ("ah", "m", "#"), ("#", "er", "#"))
+_FILLER_FRAMES = 32
 # The band admits this share of the durations behind a template, stretched by the factor for slow speech.
 _DURATION_QUANTILE = 0.99
 _SLOW_SPEECH = 1.5
 
 
-def average_templates(
-    segments: Segments, table: np.ndarray, filler_phones: Collection[int], recipe: Recipe
-) -> Templates:
+def average_templates(segments: Segments, table: np.ndarray, recipe: Recipe) -> Templates:
+    """The filler is left empty."""
     units = segments.units(table)
     by_unit = np.split(np.argsort(units, kind="stable"), np.cumsum(np.bincount(units))[:-1])
     phone_durations = {
@@ -34,9 +36,8 @@ def average_templates(
     silence = _typical_frames(segments, units == SILENCE, recipe.silence_frames)
     if not len(silence):  # every recording is cut tightly: their edges are the nearest thing
         silence = segments.frames[[0, -1]]
-    fillers = _typical_frames(segments, np.isin(segments.phones, list(filler_phones)), _FILLER_FRAMES)
     templates = Templates.build(
-        [[Template(silence, np.inf)], [Template(fillers, np.inf)], *speech],
+        [[Template(silence, np.inf, recipe.silence_bias)], [Template(silence[:0], np.inf)], *speech],
         _typical_frames(segments, units != SILENCE, recipe.background_frames),
         scale=recipe.scale,
         stay_penalty=recipe.stay_penalty,
@@ -44,7 +45,23 @@ def average_templates(
     )
     for _ in range(recipe.barycentre_rounds):
         templates = _barycentres(templates, segments, units)
-    return templates
+    return _shrunk(templates, segments, by_unit, recipe.shrinkage)
+
+
+def with_filler(templates: Templates, table: np.ndarray, phones: Sequence[str]) -> Templates:
+    known = [context for context in _HESITATIONS if set(context) <= set(phones)]
+    units = {table[tuple(map(phones.index, context))] for context in known}
+    frames = [template.frames for unit in sorted(units) for template in templates.unit(unit)]
+    if not frames:
+        return templates
+    pool = Template(kmeans(np.concatenate(frames), _FILLER_FRAMES)[0], np.inf)
+    return Templates.build(
+        ([pool] if unit == FILLER else templates.unit(unit) for unit in range(SILENCE, templates.unit_count)),
+        templates.background,
+        scale=templates.scale,
+        stay_penalty=templates.stay_penalty,
+        skip_penalty=templates.skip_penalty,
+    )
 
 
 def _unit_templates(
@@ -77,3 +94,14 @@ def _barycentres(templates: Templates, segments: Segments, units: np.ndarray) ->
     # The old frame counts once, which keeps one that every path skips.
     frames = (sums + templates.frames) / (sizes[:, None] + 1)
     return dataclasses.replace(templates, frames=frames.astype(np.float32))
+
+
+def _shrunk(templates: Templates, segments: Segments, by_unit: list[np.ndarray], share: float) -> Templates:
+    """Move each template towards its unit's mean. Left alone, a cluster of odd segments fits other sounds."""
+    frames = templates.frames.copy()
+    for unit in range(FIRST_SPEECH_UNIT, templates.unit_count):
+        starts = templates.template_starts[templates.unit_starts[unit] : templates.unit_starts[unit + 1] + 1]
+        for start, end in pairwise(starts if len(starts) > 2 else ()):
+            mean = segments.stretched(by_unit[unit], end - start).mean(axis=0)
+            frames[start:end] += share * (mean - frames[start:end])
+    return dataclasses.replace(templates, frames=frames)

@@ -1,91 +1,150 @@
 """Fitting the weights that turn a path's evidence into a match score and confidences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
-from recognizer.audio import SAMPLE_RATE
-from recognizer.errors import InputError
-from recognizer.model import Model
-from recognizer.search.confidence import (
-    MATCH,
-    SENTENCE,
-    WORD,
-    counted_phones,
-    match_inputs,
-    sentence_inputs,
-    word_inputs,
-)
-from recognizer.training.trials import (
-    Degrade,
-    Piece,
-    Transcribed,
-    Trial,
-    cut_pieces,
-    dictation_trials,
-    phrase_trials,
-)
+from recognizer.confidence.evidence import AGAINST, EVIDENCE, RIVALRY, inputs
+from recognizer.confidence.judge import SPOILS, SPOILS_DICTATION, WRONG, Weights
+from recognizer.training.trials import Trial
 
-_NEWTON_STEPS = 25
-_RIDGE = 1.0
-_WORD_PHONES = 4
-# In use, most speech is in the grammar: confidences are fitted as if this share of it were not.
-_OUTSIDE_SHARE = 0.15
-
-
-def calibration_trials(
-    model: Model,
-    speech: Sequence[Transcribed],
-    texts: Sequence[Sequence[str]],
-    noises: Sequence[np.ndarray] = (),
-    degrade: Degrade = lambda samples, _: samples,
-    size: int = 500,
-) -> list[Trial]:
-    """`speech` should be new to the model's templates and to `texts`. It gives about `size` phrases."""
-    generator = np.random.default_rng(0)
-    pieces = cut_pieces(model, speech, size, generator, degrade)
-    sounds = [*noises, *(samples[::-1].copy() for samples, _ in speech[: size // 50])]
-    for seconds in np.linspace(0.3, 3, size // 50):
-        hiss = generator.standard_normal(int(seconds * SAMPLE_RATE), np.float32) / 100
-        sounds += [hiss, np.zeros_like(hiss)]
-    pieces += [Piece((), model.front_end.frames(sound)) for sound in sounds]
-    return [*phrase_trials(model, pieces, size // 4, generator), *dictation_trials(model, pieces, texts)]
+_HIDDEN_UNITS = 24
+# What a trial of each kind counts for in the match score. They set the odds at which it reaches the
+# threshold, and were chosen on dev data.
+STAKES = {
+    "word": 3.0,
+    "sentence": 22.0,
+    "near sentence": 3.0,
+    "hesitant": 6.0,
+    "loop": 4.0,
+    "garbage": 4.0,
+    "dictation": 4.0,
+    "enrolled": 2.0,
+    "not enrolled": 4.0,
+    "noise": 5.0,
+    "other speech in a loop": 4.0,
+    "other word": 3.0,
+    "part of a word": 9.0,
+    "miscounted": 14.0,
+}
+# In noise, asking again gives no better a recording, so a refusal counts this many times more.
+_IN_NOISE, _NOISY_TO_CLEAR = 5.5, (1.2, 2.4)
+# In use most speech is in the grammar, so the words of other trials count this little for confidences.
+_OUTSIDE_WEIGHT = 0.1
+_INSIDE = ("word", "sentence", "loop", "garbage", "dictation", "poor dictation", "spotted", "enrolled")
 
 
-def fit_calibration(trials: Sequence[Trial]) -> dict[str, list[float]]:
-    decided = [trial for trial in trials if trial.in_grammar is not None]
-    inside = np.array([trial.in_grammar for trial in decided], bool)
-    if inside.all() or not inside.any():
-        raise InputError("too little speech to learn when to say no match; give more recordings")
-    balance = 0.5 / np.where(inside, inside.mean(), 1 - inside.mean())
-    # A false reject costs more the more the speaker has to say again.
-    lengths = np.array([counted_phones(trial.evidence) for trial in decided]) / _WORD_PHONES
-    stakes = balance * np.where(inside, lengths, 1)
-    calibration = {MATCH: _logistic([match_inputs(trial.evidence) for trial in decided], inside, stakes)}
+def fit_calibration(
+    trials: Sequence[Trial],
+    start: dict[str, Any] | None = None,
+    pull: float = 25.0,
+    steps: int = 400,
+    stakes: Mapping[str, float] = STAKES,
+) -> dict[str, Any]:
+    """From nothing, or from the weights `start`. `pull` holds the weights near those, or near 0."""
+    table = np.concatenate([inputs(trial.evidence) for trial in trials])
+    if start:
+        weights = Weights.from_json(start)
+        centre = _packed(weights)
+    else:
+        hidden = np.random.default_rng(0).normal(0, 0.15, (table.shape[1] + 1, _HIDDEN_UNITS))
+        output = np.zeros((table.shape[1] + _HIDDEN_UNITS + 1, 3))
+        output[table.shape[1] : -1], output[-1] = 0.1, -3
+        lowest, highest = np.quantile(table, [1e-4, 1 - 1e-4], axis=0).astype("f")
+        weights = Weights(lowest, highest, table.mean(0), np.maximum(table.std(0), 0.2), hidden, output)
+        centre = np.zeros_like(_packed(weights))
+    loss = _Loss(trials, weights.scaled(table), stakes)
 
-    outside = np.array([trial.in_grammar is False for trial in trials])
-    weights = np.where(outside, _OUTSIDE_SHARE / outside.mean(), (1 - _OUTSIDE_SHARE) / (1 - outside.mean()))
-    calibration[WORD] = _logistic(
-        [word_inputs(trial.evidence, calibration) for trial in trials],
-        np.concatenate([trial.words_right for trial in trials]),
-        np.repeat(weights, [len(trial.words_right) for trial in trials]),
+    def penalized(vector: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = loss(_unpacked(vector, weights))
+        return value + pull * float(np.square(vector - centre).sum()) / 2, gradient + pull * (vector - centre)
+
+    least, most = map(_packed, _limits(weights))
+    first = np.where(least == 0, np.abs(_packed(weights)), _packed(weights)).clip(least, most)
+    options = {"maxiter": steps, "maxcor": 30}
+    fitted = minimize(
+        penalized, first, jac=True, method="L-BFGS-B", bounds=Bounds(least, most), options=options
     )
-    inputs = [sentence_inputs(trial.evidence, calibration) for trial in trials]
-    calibration[SENTENCE] = _logistic(inputs, np.array([trial.all_right for trial in trials]), weights)
-    return calibration
+    return _unpacked(fitted.x, weights).to_json()
 
 
-def _logistic(rows: Sequence[np.ndarray], outcomes: np.ndarray, weights: np.ndarray) -> list[float]:
-    """Ridge logistic regression by Newton's method; the intercept comes last."""
-    inputs = np.vstack(rows)
-    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-9
-    design = np.column_stack([(inputs - mean) / spread, np.ones(len(inputs))])
-    slopes = np.zeros(design.shape[1])
-    for _ in range(_NEWTON_STEPS):
-        chances = expit(design @ slopes)
-        curvature = design.T @ (design * (weights * chances * (1 - chances))[:, None]) + _RIDGE * np.eye(
-            len(slopes)
+def _limits(like: Weights) -> Iterator[Weights]:
+    """The least weights and the greatest, so that evidence against a word never speaks for it."""
+    against, rivalry = (
+        np.flatnonzero(np.isin(EVIDENCE.names or (), list(kind))) for kind in (AGAINST, RIVALRY)
+    )
+    for limit in (-np.inf, np.inf):
+        hidden, output = np.full(like.hidden.shape, limit), np.full(like.output.shape, limit)
+        if limit < 0:
+            hidden[against] = output[against] = output[len(like.hidden) - 1 : -1] = 0
+        hidden[rivalry] = output[rivalry, SPOILS] = output[rivalry, SPOILS_DICTATION] = 0
+        yield like._replace(hidden=hidden, output=output)
+
+
+def _packed(weights: Weights) -> np.ndarray:
+    return np.concatenate([weights.hidden.ravel(), weights.output.ravel()], dtype=float)
+
+
+def _unpacked(vector: np.ndarray, like: Weights) -> Weights:
+    hidden, output = np.split(vector.astype(np.float32), [like.hidden.size])
+    return like._replace(hidden=hidden.reshape(like.hidden.shape), output=output.reshape(like.output.shape))
+
+
+def _stake(trial: Trial, stakes: Mapping[str, float]) -> float:
+    if trial.is_match is None:
+        return 0.0
+    noisiness = np.interp(trial.evidence["all_clarity"][0], _NOISY_TO_CLEAR, (1, 0))
+    return stakes.get(trial.kind, 1.0) * float(_IN_NOISE ** (noisiness * (0.5 if trial.is_match else -0.5)))
+
+
+class _Loss:
+    """The negative log-likelihood of the trials, and its gradient.
+
+    In a trial that should fail, at least one of the places at or beside its errors must spoil it, and
+    no other. That is what lets a result say which slot is in doubt.
+    """
+
+    def __init__(self, trials: Sequence[Trial], scaled: np.ndarray, stakes: Mapping[str, float]) -> None:
+        sizes = [len(trial.evidence) for trial in trials]
+        self._scaled, self._trial = scaled, np.repeat(np.arange(len(trials)), sizes)
+        self._wrong = np.concatenate([trial.wrong for trial in trials])
+        self._rivals_harm = np.log1p(np.concatenate([trial.evidence["rival_odds"] for trial in trials]))
+        is_dictation = np.concatenate([trial.evidence["is_dictation"] for trial in trials])
+        self._spoils = np.arange(len(scaled)), np.where(is_dictation, SPOILS_DICTATION, SPOILS)
+        self._fails = np.array([trial.is_match is False for trial in trials])
+        near = [np.convolve(trial.wrong, np.ones(5))[2:-2] > 0 for trial in trials]
+        self._suspect = np.concatenate(near) & self._fails[self._trial]
+        self._stakes = np.array([_stake(trial, stakes) for trial in trials])
+        self._word_weights = np.repeat(
+            [1 if trial.kind in _INSIDE else _OUTSIDE_WEIGHT for trial in trials], sizes
         )
-        slopes += np.linalg.solve(curvature, design.T @ (weights * (outcomes - chances)) - _RIDGE * slopes)
-    return [*(slopes[:-1] / spread).tolist(), float(slopes[-1] - slopes[:-1] @ (mean / spread))]
+
+    def __call__(self, weights: Weights) -> tuple[float, np.ndarray]:
+        hidden, logits = weights.layers(self._scaled)
+        logits = logits.astype(float)
+        harm, chances = np.logaddexp(0, logits), expit(logits)
+        suspected = (harm[self._spoils] + self._rivals_harm) * self._suspect
+        blame = np.bincount(self._trial, suspected, len(self._fails)).clip(1e-12, 500)
+        stakes = self._stakes[self._trial]
+        value = (stakes * ~self._suspect) @ harm[self._spoils] - (self._stakes * self._fails) @ np.log(
+            -np.expm1(-blame)
+        )
+        value += self._word_weights @ (harm[:, WRONG] - self._wrong * logits[:, WRONG])
+
+        slopes = np.zeros(logits.shape, np.float32)
+        slopes[self._spoils] = (
+            stakes * chances[self._spoils] * np.where(self._suspect, -1 / np.expm1(blame)[self._trial], 1)
+        )
+        slopes[:, WRONG] = self._word_weights * (chances[:, WRONG] - self._wrong)
+        inner = (slopes @ weights.output[self._scaled.shape[1] : -1].T) * (1 - hidden * hidden)
+        parts = (
+            self._scaled.T @ inner,
+            inner.sum(0),
+            self._scaled.T @ slopes,
+            hidden.T @ slopes,
+            slopes.sum(0),
+        )
+        return float(value), np.concatenate([part.ravel() for part in parts], dtype=float)

@@ -7,18 +7,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from recognizer.acceptor import AcceptorBuilder
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.compiler.guard import guarded_build
-from recognizer.compiler.job import Voice
+from recognizer.compiler.job import Inventory
 from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.corpus import Recording, normalized_words
-from recognizer.errors import InputError
-from recognizer.frontend import FrontEnd
-from recognizer.frontend.mfcc import MfccFrontEnd
+from recognizer.frontend.base import FrontEnd
+from recognizer.graph.acceptor import AcceptorBuilder
 from recognizer.lexicon import Lexicon, english_lexicon, parse_lexicon, parse_rules
 from recognizer.model import EDGE, FIRST_SPEECH_UNIT
 from recognizer.search.viterbi import SearchSpace
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
 
 MAX_PHONES = 250
 MAX_SECONDS = 600
@@ -31,7 +31,7 @@ class Example:
     recording: Recording
     words: list[str]
     features: np.ndarray
-    """The front end's frames; for mfcc, the cepstra, since the projection is still to be learned."""
+    """The front end's `features`."""
     space: SearchSpace
     """Its arcs' units are contexts: ``FIRST_SPEECH_UNIT`` plus a flat index of (left, phone, right)."""
     speech: tuple[int, int]
@@ -49,7 +49,7 @@ class Preparation:
     """What each worker needs to make examples."""
 
     front_end: FrontEnd
-    voice: Voice
+    inventory: Inventory
     lexicon: str
     english: bool
 
@@ -63,13 +63,11 @@ def transcript_words(recording: Recording, lexicon: Lexicon) -> list[str]:
     """A token that the lexicon has, such as [noise], keeps its punctuation."""
     tokens = [token for token in (recording.text or "").split() if token not in ("<s>", "</s>")]
     return [
-        word
-        for token in tokens
-        for word in ([token.casefold()] if token in lexicon else normalized_words(token))
+        word for token in tokens for word in ([fold(token)] if token in lexicon else normalized_words(token))
     ]
 
 
-def untied_voice(labels: Iterable[str], rules: str, optional_rules: bool, cross_word: bool) -> Voice:
+def untied_inventory(labels: Iterable[str], rules: str, optional_rules: bool, cross_word: bool) -> Inventory:
     """Every phone that a lexicon's `labels` can become, with a number for each of its contexts."""
     rule_set = parse_rules(rules)
     plain = set(rule_set.plain_phones(labels)) - {"sil"}
@@ -78,12 +76,12 @@ def untied_voice(labels: Iterable[str], rules: str, optional_rules: bool, cross_
     if len(phones) > MAX_PHONES:
         raise InputError(f"the lexicon has {len(phones) - 1} phones, past the limit of {MAX_PHONES - 1}")
     contexts = FIRST_SPEECH_UNIT + np.arange(len(phones) ** 3, dtype=np.int32).reshape((len(phones),) * 3)
-    return Voice(phones, contexts, rules, optional_rules, cross_word)
+    return Inventory(phones, contexts, rules, optional_rules, cross_word)
 
 
 def prepare(preparation: Preparation, recording: Recording) -> Example | Skipped:
     try:
-        samples = read_audio(recording.audio, recording.start, recording.end)
+        samples = read_audio(recording.audio, recording.start, recording.end, recording.channel)
         return make_example(preparation, recording, samples)
     except InputError as error:
         return Skipped(recording.id, str(error))
@@ -96,11 +94,8 @@ def make_example(preparation: Preparation, recording: Recording, samples: np.nda
         raise InputError(f"it is longer than the limit of {MAX_SECONDS} s; cut it into segments")
     lexicon = training_lexicon(preparation.lexicon, preparation.english)
     words = transcript_words(recording, lexicon)
-    space = transcript_space(Vocabulary(preparation.voice, lexicon, preparation.english), words)
-    front_end = preparation.front_end
-    features = (
-        front_end.cepstra(samples) if isinstance(front_end, MfccFrontEnd) else front_end.frames(samples)
-    )
+    space = transcript_space(Vocabulary(preparation.inventory, lexicon, preparation.english), words)
+    features = preparation.front_end.features(samples)
     if len(features) <= len(words):
         raise InputError("it is too short for its transcript")
     return Example(recording, words, features, space, _speech_span(samples, len(features)))

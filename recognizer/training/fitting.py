@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from recognizer.errors import InputError
-from recognizer.frontend import FrontEnd
-from recognizer.frontend.mfcc import MfccFrontEnd, spliced
+from recognizer.frontend.base import FrontEnd
 from recognizer.model import Model, Templates
-from recognizer.training.averaging import average_templates
+from recognizer.support.errors import InputError
+from recognizer.training.averaging import average_templates, with_filler
 from recognizer.training.examples import Example, Preparation
 from recognizer.training.flat_start import flat_start
 from recognizer.training.recipe import Recipe
@@ -17,8 +16,6 @@ from recognizer.training.segments import PAUSE, Aligned, Segments, align_with_te
 from recognizer.training.statistics import linear_discriminants
 from recognizer.training.tying import tie_contexts
 
-# What "um", "uh" and "er" are made of.
-_FILLER_PHONES = ("ah", "m", "er")
 _LDA_PARTS = 5
 
 
@@ -26,11 +23,18 @@ class Fitter:
     """Holds the examples and their latest alignment, and improves one step at a time."""
 
     def __init__(
-        self, preparation: Preparation, examples: Sequence[Example], recipe: Recipe, jobs: int = 1
+        self,
+        preparation: Preparation,
+        examples: Sequence[Example],
+        recipe: Recipe,
+        jobs: int = 1,
+        table: np.ndarray | None = None,
     ) -> None:
+        """With `table`, the units are those, so that graphs which were compiled for them stay good."""
+        self._given_table = table
         self.preparation, self.examples, self.recipe, self.jobs = preparation, examples, recipe, jobs
         self.front_end: FrontEnd = preparation.front_end
-        self.phones = preparation.voice.phones
+        self.phones = preparation.inventory.phones
         self.frames = self._frames()
         self.paths: list[Aligned | None] = []
         self.table: np.ndarray
@@ -44,13 +48,15 @@ class Fitter:
         paths = [None if index in left_out else path for index, path in enumerate(self.paths)]
         if not any(path and (path.contexts != PAUSE).any() for path in paths):
             raise InputError("no recording could be aligned with its transcript")
-        if isinstance(self.front_end, MfccFrontEnd):
-            self.front_end = dataclasses.replace(self.front_end, projection=self._projection(paths))
+        if self.front_end.learns_projection:
+            self.front_end = type(self.front_end)(
+                self.front_end.arrays | {"projection": self._projection(paths)}
+            )
             self.frames = self._frames()
         segments = Segments.join(self.frames, paths, len(self.phones))
         self.table = self._tied(segments)
-        fillers = [self.phones.index(phone) for phone in _FILLER_PHONES if phone in self.phones]
-        self.templates = average_templates(segments, self.table, fillers, self.recipe)
+        templates = average_templates(segments, self.table, self.recipe)
+        self.templates = with_filler(templates, self.table, self.phones)
 
     def realign(self) -> None:
         self.paths = align_with_templates(
@@ -60,7 +66,7 @@ class Fitter:
     def model(self) -> Model:
         """Without the phones that were never heard, and not yet calibrated."""
         heard = np.flatnonzero(self.table.any(axis=(0, 2)) | (np.arange(len(self.phones)) == 0))
-        voice = self.preparation.voice
+        inventory = self.preparation.inventory
         # Frames are stored in half precision: round them now, so that saving changes no result.
         frames = self.templates.frames.astype(np.float16).astype(np.float32)
         return Model(
@@ -69,22 +75,22 @@ class Fitter:
             tuple(self.phones[phone] for phone in heard),
             self.table[np.ix_(heard, heard, heard)],
             self.recipe.settings,
-            rules=voice.rules,
-            optional_rules=voice.optional_rules,
-            cross_word=voice.cross_word,
+            rules=inventory.rules,
+            optional_rules=inventory.optional_rules,
+            cross_word=inventory.cross_word,
             lexicon=self.preparation.lexicon,
             english=self.preparation.english,
         )
 
     def _frames(self) -> list[np.ndarray]:
-        if isinstance(self.front_end, MfccFrontEnd):
-            return [spliced(example.features) @ self.front_end.projection for example in self.examples]
-        return [example.features for example in self.examples]
+        return [self.front_end.frames_of(example.features) for example in self.examples]
 
     def _tied(self, segments: Segments) -> np.ndarray:
+        if self._given_table is not None:
+            return self._given_table
         fallbacks = {
             self.phones.index(name): self.phones.index(fallback[0])
-            for name, fallback in self.preparation.voice.rule_set.allophones.items()
+            for name, fallback in self.preparation.inventory.rule_set.allophones.items()
             if name in self.phones and len(fallback) == 1
         }
         return tie_contexts(segments, fallbacks, self.recipe)
@@ -98,6 +104,8 @@ class Fitter:
         classes[pauses[np.arange(len(pauses)) % 4 > 0]] = -1
         features = [example.features for example, path in zip(self.examples, paths, strict=True) if path]
         blocks = zip(
-            map(spliced, features), np.split(classes, np.cumsum([len(f) for f in features])), strict=False
+            map(self.front_end.projection_input, features),
+            np.split(classes, np.cumsum([len(f) for f in features])),
+            strict=False,
         )
         return linear_discriminants(blocks, (table.max() + 1) * _LDA_PARTS, self.recipe.dimension)

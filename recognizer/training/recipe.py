@@ -18,6 +18,10 @@ class Recipe:
     """The fewest segments that earn a context a unit of its own."""
     templates_per_unit: int
     segments_per_template: int
+    shrinkage: float = 0.0
+    """How far a unit's templates are moved towards their mean."""
+    silence_bias: float = 0.0
+    """Added to the cost of silence, so that faint speech in noise is not left to it."""
     silence_frames: int = 24
     background_frames: int = 768
     dimension: int = 40
@@ -49,9 +53,14 @@ _COMPACT = Recipe(
     parts=2,
     most_units=700,
     segments_per_unit=20,
-    templates_per_unit=1,
+    templates_per_unit=2,
     segments_per_template=15,
+    shrinkage=0.5,
     flat_start_rounds=8,
     template_rounds=2,
 )
-RECIPES = {"mfcc": _MFCC, "compact": _COMPACT, "whisper": replace(_COMPACT, templates_per_unit=2)}
+RECIPES = {
+    "mfcc": _MFCC,
+    "compact": _COMPACT,
+    "whisper": replace(_COMPACT, templates_per_unit=4, silence_bias=0.7),
+}

@@ -6,30 +6,35 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.audio import read_audio
+from recognizer.audio import SAMPLE_RATE, read_audio
+from recognizer.compiler.guard import require_pynini
 from recognizer.corpus import Recording
-from recognizer.errors import InputError
-from recognizer.files import PathLike, read_text
-from recognizer.frontend import bundled_front_end
-from recognizer.frontend.mfcc import MfccFrontEnd
+from recognizer.decoding.levels import heard_frames
+from recognizer.frontend.registry import FRONT_ENDS, named_front_end
 from recognizer.lexicon import english_rules_text, parse_rules, read_lexicon
 from recognizer.lexicon.labels import ENGLISH_LABELS
-from recognizer.model import Model
-from recognizer.parallel import map_in_order
-from recognizer.training.calibration import calibration_trials, fit_calibration
+from recognizer.model import Model, load_model
+from recognizer.model.model import stock_calibration
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike, read_text
+from recognizer.support.parallel import map_in_order
+from recognizer.training.calibration import fit_calibration
 from recognizer.training.examples import (
     Example,
     Preparation,
     Skipped,
     prepare,
     training_lexicon,
-    untied_voice,
+    untied_inventory,
 )
 from recognizer.training.fitting import Fitter
+from recognizer.training.pieces import cut_pieces, timed
 from recognizer.training.recipe import RECIPES, Recipe
+from recognizer.training.trials import Trials
 
 Progress = Callable[[str, int, int], object]
-_MOST_CALIBRATION_RECORDINGS = 100
+_MOST_CALIBRATION_RECORDINGS, _PIECES_OF_A_RECORDING = 100, 3
+_PULL = 30.0
 
 
 class Trained(NamedTuple):
@@ -54,9 +59,8 @@ def train(
     With `english`, words that `lexicons` lack come from the English dictionary or are guessed. By default
     that is so when there are no lexicons.
     """
-    if front_end not in RECIPES:
-        raise InputError(f"unknown front end {front_end!r}; there are {', '.join(RECIPES)}")
-    recipe = dataclasses.replace(RECIPES[front_end], **changes)
+    require_pynini()
+    recipe = dataclasses.replace(RECIPES[named_front_end(front_end).name], **changes)
     preparation = plan_training(front_end, recipe, lexicons, rules, english)
     examples, skipped = [], []
     for prepared in map_in_order(prepare, preparation, recordings, jobs=jobs, scheduler=scheduler):
@@ -78,10 +82,8 @@ def train(
     unseen = [
         examples[i] for i in sorted(held_out or range(len(examples))) if fitter.paths[i] and examples[i].words
     ]
-    speech = [(read_audio(e.recording.audio, e.recording.start, e.recording.end), e.words) for e in unseen]
     texts = [e.words for i, e in enumerate(examples) if i not in held_out and fitter.paths[i] and e.words]
-    trials = calibration_trials(fitter.model(), speech[:_MOST_CALIBRATION_RECORDINGS], texts)
-    calibration = fit_calibration(trials)
+    calibration = _adapted_calibration(fitter.model(), unseen[:_MOST_CALIBRATION_RECORDINGS], texts)
     fitter.estimate()
     progress("Templates", recipe.template_rounds + 1, recipe.template_rounds + 1)
 
@@ -90,6 +92,30 @@ def train(
         Skipped(example.recording.id, "its transcript does not fit its audio") for example in unaligned
     ]
     return Trained(dataclasses.replace(fitter.model(), calibration=calibration), skipped)
+
+
+def _adapted_calibration(model: Model, examples: Sequence[Example], texts: list[list[str]]) -> dict[str, Any]:
+    """A corpus gives too few trials to fit all the weights, so they start from ours for this front end."""
+    name = model.front_end.name
+    bundled_model = FRONT_ENDS[name].bundled_model
+    start = load_model(bundled_model).calibration if bundled_model else stock_calibration(name)
+    model, random = dataclasses.replace(model, calibration=start), np.random.default_rng(0)
+    speech = [
+        timed(
+            model,
+            read_audio(e.recording.audio, e.recording.start, e.recording.end, e.recording.channel),
+            e.words,
+        )
+        for e in examples
+    ]
+    if not speech:
+        raise InputError("too little speech to learn when to say no match; give more recordings")
+    pieces = list(
+        cut_pieces(model, speech, _PIECES_OF_A_RECORDING * len(speech), random, lambda samples, _: samples)
+    )
+    hisses = (random.standard_normal(int(seconds * SAMPLE_RATE), np.float32) / 100 for seconds in (0.3, 1, 3))
+    trials = list(Trials(model, pieces, [heard_frames(model, hiss) for hiss in hisses], texts))
+    return fit_calibration(trials, start, _PULL, steps=100) if trials else start
 
 
 def plan_training(
@@ -108,8 +134,8 @@ def plan_training(
         rules_text = read_text(rules)
         parse_rules(rules_text, rules)
     return Preparation(
-        MfccFrontEnd.untrained() if front_end == "mfcc" else bundled_front_end(front_end),
-        untied_voice(labels, rules_text, recipe.optional_rules, recipe.cross_word),
+        named_front_end(front_end),
+        untied_inventory(labels, rules_text, recipe.optional_rules, recipe.cross_word),
         text,
         english,
     )

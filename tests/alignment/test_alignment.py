@@ -17,10 +17,10 @@ from recognizer.alignment.spotting import read_phrase_list
 from recognizer.audio import read_audio
 from recognizer.cli.main import app
 from recognizer.corpus import read_corpus
-from recognizer.errors import InputError
-from recognizer.files import bundled
 from recognizer.grammar import phrase_grammar
 from recognizer.plots.decoding import plot_decoding
+from recognizer.support.errors import InputError
+from recognizer.support.files import bundled
 
 COFFEE = bundled("data", "samples", "coffee.flac")
 ORDER = "Can I get a small cappuccino, with oat milk?"
@@ -72,6 +72,34 @@ def test_words_that_were_never_said_have_no_times(talk):
         " ".join([*talk.texts[:4], "purple hippopotamus", *talk.texts[4:], "marmalade"])
     )
     assert [word.text for word in words if not word.found] == ["purple", "hippopotamus", "marmalade"]
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 60), (0, 150), (150, 0), (60, 60)])
+def test_a_transcript_may_run_past_the_recording(each_model, before, after):
+    unsaid = ["we", "walked", "along", "the", "river", "until", "the", "evening", "bells", "rang"] * 15
+    words = Finder(COFFEE, model=each_model).align(" ".join([*unsaid[:before], ORDER, *unsaid[:after]]))
+    assert [place for place, word in enumerate(words) if word.found] == list(range(before, before + 9))
+
+
+def test_a_recording_may_run_past_the_transcript(talk):
+    assert talk.owners(talk.finder.align(talk.texts[4])) == [4] * len(talk.texts[4].split())
+
+
+def test_a_textgrid_is_not_taken_for_a_transcript(tmp_path):
+    run("align", COFFEE, ORDER, "-o", grid := tmp_path / "order.TextGrid")
+    assert "is a Praat TextGrid" in str(run("align", COFFEE, grid).exception)
+
+
+def test_of_similar_phrases_one_is_found_at_one_place(each_model):
+    spans = Finder(COFFEE, model=each_model).spot(["goat milk", "oat milk", "oat meal"], threshold=0.01)
+    assert [span.text for span in spans] == ["oat milk"]
+
+
+def test_a_keyword_list_may_have_thresholds(tmp_path):
+    (tmp_path / "keywords.list").write_text("small cappuccino /1e-15/\n")
+    assert run("spot", COFFEE, "--phrases", tmp_path / "keywords.list").stdout.endswith(
+        "\tsmall cappuccino\n"
+    )
 
 
 def test_steps_are_found_in_order_and_a_missing_one_is_left_out(talk):

@@ -11,7 +11,7 @@ import soundfile
 import soxr
 
 from recognizer.audio import prepare_samples, read_audio, reader, stream_audio
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 
 def clip(rate=16000, seconds=2.0):
@@ -255,3 +255,11 @@ def test_other_projects_files_agree_with_libsndfile(shared):
         assert abs(len(samples) - len(channels) * 16000 / rate) <= 1, path
         if channels.shape[1] <= 2 and len(channels):
             assert snr_db(samples, soxr.resample(channels.mean(axis=1), rate, 16000)) > 60, path
+
+
+def test_a_tag_in_latin_1_does_not_matter(tmp_path):
+    plain = saved(tmp_path / "plain.wav", subtype="PCM_16").read_bytes()
+    tag = b"INFOINAM" + struct.pack("<I", 6) + "Caf\xe9s\0".encode("latin-1")
+    body = plain[8:36] + b"LIST" + struct.pack("<I", len(tag)) + tag + plain[36:]
+    (tmp_path / "tagged.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
+    np.testing.assert_array_equal(read_audio(tmp_path / "tagged.wav"), read_audio(tmp_path / "plain.wav"))

@@ -7,20 +7,22 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
+import psutil
 import pynini
 import pytest
 
 from recognizer.compiler import guard
+from recognizer.compiler.compiler import Compiler
 from recognizer.compiler.fst import from_fst, to_fst
-from recognizer.compiler.graphs import Compiler
 from recognizer.compiler.job import Transducer, fst_arcs
-from recognizer.errors import InputError
 from recognizer.grammar import phrase_grammar, read_grammar
 from recognizer.model import FIRST_SPEECH_UNIT, EnrolledWord, Model, Settings, Template, Templates
 from recognizer.ngram import train_ngram
+from recognizer.support.errors import InputError
 
 PHONES = ("#", "a", "b", "c")
 WORDS = {"x": ["a b"], "y": ["a b", "c"], "z": ["a", "a b c"], "w": ["b b a"], "short": ["c c"]}
@@ -79,8 +81,20 @@ def words_of(said):
 
 
 @pytest.mark.parametrize("cross_word", [False, True])
-def test_each_sentence_has_its_units_with_each_word_where_it_ends(cross_word):
+@pytest.mark.parametrize("as_a_large_graph", [False, True])
+@pytest.mark.parametrize("tied", [False, True])
+def test_each_sentence_has_its_units_with_each_word_where_it_ends(
+    cross_word, as_a_large_graph, tied, monkeypatch, tmp_path
+):
     model, generator = toy_model(cross_word=cross_word), np.random.default_rng(0)
+    if tied:
+        model = dataclasses.replace(
+            model,
+            contexts=generator.integers(3, 6, model.contexts.shape) + 3 * np.arange(len(PHONES))[:, None],
+        )
+    if as_a_large_graph:
+        monkeypatch.setattr("recognizer.compiler.stages._MINIMIZED_UP_TO", 0)
+        monkeypatch.setenv("RECOGNIZER_CACHE", str(tmp_path))
     for _ in range(8):
         sentences = {
             tuple(generator.choice(list(WORDS), generator.integers(1, 4)).tolist()) for _ in range(6)
@@ -172,7 +186,15 @@ def test_an_exploding_grammar_is_stopped(tmp_path, monkeypatch):
         Compiler(toy_model()).grammar_graph(grammar_of(tmp_path, EXPLOSIVE))
 
 
-def test_ctrl_c_stops_a_compilation(tmp_path):
+def test_a_grammar_that_fills_memory_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(guard, "BASE_BYTES", 200 << 20)
+    with pytest.raises(InputError, match="grew past the limit of 0.2 GB"):
+        Compiler(toy_model()).grammar_graph(grammar_of(tmp_path, EXPLOSIVE))
+
+
+@pytest.fixture
+def compiling(tmp_path):
+    """The command, while its children are at work on a grammar that never ends."""
     grammar_of(tmp_path, EXPLOSIVE)
     command = [
         sys.executable,
@@ -187,19 +209,30 @@ def test_ctrl_c_stops_a_compilation(tmp_path):
     # A shell's background job ignores the signal, and its children would inherit that.
     heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heeding) as process:
-        while not (children := subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout):
+        while not any(child.cpu_times().user > 1 for child in psutil.Process(process.pid).children()):
             assert process.poll() is None
             time.sleep(0.1)
-        time.sleep(0.5)
-        process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate(timeout=60)[1]
+        yield process, psutil.Process(process.pid).children()
+
+
+def test_ctrl_c_stops_a_compilation_and_reaps_its_children(compiling, tmp_path):
+    process, children = compiling
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert not (tmp_path / "out").exists()
-    # The child may take a moment to die, and then be a zombie until it is reaped.
-    deadline, ask = time.monotonic() + 5, ["ps", "-o", "stat=", "-p", str(int(children))]
-    while subprocess.run(ask, capture_output=True).stdout.strip()[:1] not in (b"", b"Z"):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    assert not any(psutil.pid_exists(child.pid) for child in children)
+
+
+def test_no_child_outlives_a_killed_compilation(compiling):
+    process, children = compiling
+    process.kill()
+    deadline = time.monotonic() + 10
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            while child.status() != psutil.STATUS_ZOMBIE:  # reaping an orphan is up to init
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
 
 
 def test_arrays_and_pynini_agree():

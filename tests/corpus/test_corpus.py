@@ -4,7 +4,7 @@ import json
 import pytest
 
 from recognizer.corpus import Recording, normalized_words, read_corpus
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 ROWS = [("a1", "yes, please", "ann"), ("b2", 'say "café"', "bo"), ("c3", "", "bo")]
 
@@ -180,7 +180,7 @@ def test_librispeech_tree(tmp_path):
         ("m.csv", "audio,text\na.wav,yes, please\n", ":2: 3 cells under 2"),
         ("m.csv", "audio,text,\na.wav,yes, please\n", ":2: 3 cells under 2"),
         ("m.csv", "audio,text\na.wav,yes\nb.wav\n", ":3: 1 cell"),
-        ("m.csv", 'audio,text\na.wav,"yes\nb.wav,no\n', ":2: a quote"),
+        ("m.csv", 'audio,text\na.wav,"yes\nb.wav,no\n', ":2: a quotation mark is never closed"),
         ("m.csv", "audio,text,Text\na.wav,yes,no\n", "two columns"),
         ("m.csv", 'audio,start\na.wav,"1,234"\n', "not a time"),
         ("m.xlsx", "PK", "as CSV"),

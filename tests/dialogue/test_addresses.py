@@ -5,9 +5,9 @@ from examples.addresses.dialogue import GRAMMAR, Directed, MixedInitiative
 from examples.addresses.directory import Directory, Place, load_directory
 from examples.addresses.generate import generate_directory
 from examples.addresses.speech import spoken_number
+from recognizer.decoding.result import Alternative
 from recognizer.grammar import read_grammar
 from recognizer.grammar.spoken import spoken_words
-from recognizer.result import Alternative
 
 CAMBRIDGE, AUSTIN = Place("Cambridge", "Massachusetts"), Place("Austin", "Texas")
 SMALL = Directory([CAMBRIDGE, AUSTIN], ["Vassar", "Congress"], np.array([0, 1, 2]), np.array([0, 11]))
@@ -34,9 +34,9 @@ def test_a_street_goes_only_with_its_own_city():
     candidates = [Alternative("", 0, slots={"place": str(place)}) for place in SMALL.places]
     second = dialogue.passes.second.with_slots(dialogue.streets_of(candidates))
     said = "I need directions to thirty two Vassar Street in Cambridge Massachusetts"
-    slots = second.interpret(spoken_words(said)).slots
+    slots = second.decoder.interpret(spoken_words(said)).slots
     assert slots == {"number": "32", "street": "Vassar Street", "place": "Cambridge, Massachusetts"}
-    assert second.interpret(spoken_words("thirty two Vassar Street in Austin Texas")).intent is None
+    assert second.decoder.interpret(spoken_words("thirty two Vassar Street in Austin Texas")).intent is None
 
 
 def test_silence_is_no_address():

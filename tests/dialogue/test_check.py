@@ -6,9 +6,9 @@ import pytest
 from recognizer import load_model
 from recognizer.dialogue import check_grammar
 from recognizer.dialogue.stages import labelled_stage
-from recognizer.errors import InputError
 from recognizer.grammar import phrase_grammar
 from recognizer.plots.fst import dot_text, draw_fst
+from recognizer.support.errors import InputError
 
 FAULTY = """#JSGF V1.0;
 public <call> = call (zorblat

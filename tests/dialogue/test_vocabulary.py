@@ -8,8 +8,8 @@ import pytest
 from recognizer import Recognizer
 from recognizer.corpus import read_corpus
 from recognizer.dialogue import TwoPass
-from recognizer.errors import InputError
 from recognizer.grammar import phrase_grammar
+from recognizer.support.errors import InputError
 
 DRINKS = ["americano", "cappuccino", "espresso", "iced mocha", "latte", "mocha", "coffee", "drip coffee"]
 DRINKS += ["house coffee", "iced coffee"]
@@ -33,7 +33,7 @@ def test_a_swap_equals_a_fresh_compile(shared, barista, orders):
     )
     swapped = barista.with_slots({"coffeeDrink": ["tea"]}).with_slots({"coffeeDrink": DRINKS})
     assert {name for name, _ in swapped.stages} == {"coffeeDrink"}
-    assert np.array_equal(swapped.space.arcs, fresh.space.arcs)
+    assert np.array_equal(swapped.decoder.space.arcs, fresh.decoder.space.arcs)
     for frames, _ in orders:
         result = swapped.decode_frames(frames)
         assert result == fresh.decode_frames(frames)
@@ -48,8 +48,8 @@ def test_returned_values(barista, orders):
 def test_values_as_people_type_them_are_speakable():
     typed = ["lamp - no. 2", "Kid's Room", "R2-D2", "21"]
     recognizer = Recognizer(phrase_grammar(["none"]), slots={"phrase": typed})
-    assert set(recognizer.space.words) == {"", "lamp", "no.", "2", "Kid's", "Room", "R2-D2", "21"}
-    assert recognizer.interpret(["lamp", "no.", "2"]).slots == {"phrase": "lamp - no. 2"}
+    assert set(recognizer.decoder.space.words) == {"", "lamp", "no.", "2", "Kid's", "Room", "R2-D2", "21"}
+    assert recognizer.decoder.interpret(["lamp", "no.", "2"]).slots == {"phrase": "lamp - no. 2"}
 
 
 def test_guesses_are_told_once(tmp_path):

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from recognizer.cli.main import app
 from recognizer.dtw.method import Method
-from recognizer.files import bundled
+from recognizer.support.files import bundled
 
 ROOT = Path(__file__).parents[2]
 

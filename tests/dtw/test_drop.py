@@ -5,7 +5,7 @@ import pytest
 from scipy.special import logsumexp
 
 from recognizer.dtw import distance, drop_dtw, soft_drop_dtw
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 FORMS = ["one-sided", "contiguous", "two-sided"]
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from recognizer.dtw import read_series
-from recognizer.dtw.reading import read_table
-from recognizer.errors import InputError
+from recognizer.dtw.reading import read_columns
+from recognizer.support.errors import InputError
 
 
 @pytest.fixture
@@ -40,8 +40,8 @@ def test_one_row_is_a_series(saved):
 def test_columns_by_name_or_position(saved):
     path = saved("time,Pitch,level\n0,5,7\n1,6,8\n")
     assert read_series(path, ["pitch", "1"]).tolist() == [[5, 0], [6, 1]]
-    assert read_table(path).ignored == ("time",)
-    assert read_table(path).ordered_like(["level", "pitch"]).values.tolist() == [[7, 5], [8, 6]]
+    assert read_columns(path).ignored == ("time",)
+    assert read_columns(path).ordered_like(["level", "pitch"]).values.tolist() == [[7, 5], [8, 6]]
     with pytest.raises(InputError, match="no column 'pich'"):
         read_series(path, ["pich"])
 

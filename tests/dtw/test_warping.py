@@ -18,7 +18,7 @@ from recognizer.dtw import (
     find_matches,
     linear_stretch,
 )
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 SCIPY_NAMES = {
     "euclidean": "euclidean",

@@ -15,12 +15,12 @@ from recognizer import Recognizer
 from recognizer.alignment import Finder
 from recognizer.audio import read_audio
 from recognizer.cli.main import app
-from recognizer.errors import InputError
-from recognizer.files import bundled
 from recognizer.grammar import phrase_grammar
 from recognizer.model import load_model
+from recognizer.support.errors import InputError
+from recognizer.support.files import bundled
 from recognizer.training.enrolment import Take, enroll, remove_words
-from recognizer.training.enrolment_takes import spoken_frames, stored_take
+from recognizer.training.enrolment.takes import spoken_frames, stored_take
 
 WORDS = {"للخلف": "backward", "إلغاء": "cancel", "zoom in": "zoom_in", "Qeyarat": "options"}
 
@@ -106,7 +106,7 @@ def test_a_word_that_sounds_like_another_is_named(taught, said):
 
 
 def test_removing_every_word_gives_the_first_model_back(base, taught):
-    assert remove_words(taught, [text.upper() for text in WORDS]).fingerprint == base.fingerprint
+    assert remove_words(taught, [text.upper() for text in WORDS]).units_digest == base.units_digest
     with pytest.raises(InputError, match="'nobody' is not enrolled"):
         remove_words(taught, "nobody")
 
@@ -178,3 +178,7 @@ def test_a_kill_while_writing_leaves_the_model_whole(taught, said, tmp_path):
     process.kill()
     process.wait()
     assert path.read_bytes() == before
+    command_run = subprocess.run(
+        [sys.executable, "-m", "recognizer", "enroll", "--word", "six", said("six", 1), "-o", path]
+    )
+    assert (command_run.returncode, list(tmp_path.iterdir())) == (0, [path])  # and the draft is gone

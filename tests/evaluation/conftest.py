@@ -14,7 +14,7 @@ def an4_lm(shared):
 
 @pytest.fixture(scope="session")
 def an4(an4_lm):
-    return Recognizer(lm=an4_lm)
+    return Recognizer(lm=an4_lm, model="compact")
 
 
 @pytest.fixture(scope="session")

@@ -16,10 +16,11 @@ import soundfile
 from recognizer import Recognizer
 from recognizer.audio import read_audio
 from recognizer.corpus import read_corpus
-from recognizer.errors import InputError
 from recognizer.evaluation import Noise, evaluate
 from recognizer.evaluation.formats import ctm_lines, trn_line
 from recognizer.evaluation.runner import resumable
+from recognizer.support.errors import InputError
+from recognizer.support.files import bundled
 
 
 def repeatable(figures):
@@ -88,7 +89,7 @@ def test_a_killed_run_resumes(an4_lm, speech, serial, manifest_of, run_cli, tmp_
     blocking = tmp_path / "blocking.flac"
     os.mkfifo(blocking)
     manifest = manifest_of([*speech[:20], replace(speech[20], audio=blocking), *speech[21:]])
-    arguments = ["evaluate", "--lm", str(an4_lm), str(manifest), "--format", "json"]
+    arguments = ["evaluate", "--model", "compact", "--lm", str(an4_lm), str(manifest), "--format", "json"]
     journals = tmp_path / "cache/evaluations"
     shutil.copytree(os.environ["RECOGNIZER_CACHE"], journals.parent)
     environment = os.environ | {"RECOGNIZER_CACHE": str(journals.parent)}
@@ -229,3 +230,23 @@ def test_one_clip_gives_the_same_words_in_every_form(shared, tmp_path):
     assert "light roast" in expected
     heard = {path.name: recognizer.decode(path).text for path in tmp_path.iterdir()}
     assert heard == dict.fromkeys(heard, expected)
+
+
+def test_near_misses_are_made_from_a_test_set(shared, manifest_of, run_cli):
+    orders = manifest_of(read_corpus(shared / "corpora/barista/orders.jsonl")[:4])
+    command = "evaluate", orders, "--grammar", shared / "corpora/barista/barista.gram", "--near-misses"
+    strict, lax = (
+        json.loads(run_cli(*command, "--format", "json", *more).stdout) for more in ([], ["--no-reject"])
+    )
+    assert set(strict["near_misses"]) == {"word_missing", "broken_off", "two_in_one"}
+    assert all(share["accepted"] == share["trials"] >= 3 for share in lax["near_misses"].values())
+    assert sum(share["accepted"] for share in strict["near_misses"].values()) <= 1
+
+
+def test_a_slots_column_is_matched_in_any_letter_case(run_cli, tmp_path):
+    latte = bundled("data", "samples", "latte.flac")
+    (table := tmp_path / "set.csv").write_text(
+        f"id,audio,slot.Size,slot.DRINK\n1,{latte},large,latte\n2,{latte},small,latte\n"
+    )
+    figures = json.loads(run_cli("evaluate", table, "--grammar", "coffee", "--format", "json").stdout)
+    assert (figures["right_matches"], figures["wrong_matches"], figures["refusals"]) == (1, 1, 0)

@@ -6,12 +6,12 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from recognizer.corpus import Recording
-from recognizer.errors import InputError
 from recognizer.evaluation import Report, add_noise
 from recognizer.evaluation.answer import Answer
 from recognizer.evaluation.oracle import lattice_errors
 from recognizer.evaluation.report import trade_off
-from recognizer.lattice import Lattice
+from recognizer.graph.lattice import Lattice
+from recognizer.support.errors import InputError
 
 
 def figures_of(*cases):

@@ -50,7 +50,7 @@ def test_report_in_a_browser(an4, speech, noises, tmp_path):
     ]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     seen = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", dom, re.DOTALL)[1]))
-    assert (seen["foreign"], seen["curves"]) == (0, 1)
+    assert (seen["foreign"], seen["curves"]) == (0, 2)  # false accepts, and wrong matches
     assert seen["durations"][MARKUP] == pytest.approx(len(read_audio(marked.audio)) / 16000, abs=0.01)
     assert seen["alternatives"] > len(seen["durations"])
     for text in (

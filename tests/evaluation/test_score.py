@@ -12,9 +12,9 @@ import pytest
 import scipy.stats
 
 from recognizer.corpus import Pair, read_pairs
-from recognizer.errors import InputError
 from recognizer.evaluation import compare, score, terminal
 from recognizer.evaluation.statistics import bootstrap_interval, permutation_p_value
+from recognizer.support.errors import InputError
 
 needs_sctk = pytest.mark.skipif(not shutil.which("sctk"), reason="needs Debian's sctk")
 

@@ -4,12 +4,12 @@ import pytest
 
 from recognizer import Recognizer
 from recognizer.corpus import read_corpus
-from recognizer.errors import InputError
 from recognizer.evaluation import Noise, evaluate
 from recognizer.evaluation.noise import read_noise
 from recognizer.evaluation.tuning import Trial, _cheapest_safe, tune
 from recognizer.model import Settings, read_settings, write_settings
 from recognizer.plots.tuning import tuning_figure
+from recognizer.support.errors import InputError
 
 
 def test_tuning_repairs_bad_settings_and_its_figures_hold(
@@ -55,7 +55,7 @@ def test_orders_in_noise_use_each_recordings_frames_once(shared, monkeypatch):
 def test_a_narrow_beam_that_is_right_by_luck_is_not_chosen():
     def chosen(error_rates):
         trials = [
-            Trial(Settings(beam=beam), rate, beam / 100, None, None)
+            Trial(Settings(beam=beam), rate, beam / 100, None, None, None)
             for beam, rate in enumerate(error_rates, 1)
         ]
         return _cheapest_safe(trials, Settings(beam=4), tolerance=0.001).settings.beam

@@ -12,13 +12,15 @@ import soxr
 from recognizer.audio import read_audio
 from recognizer.corpus import read_corpus
 from recognizer.dtw import distance
-from recognizer.errors import InputError
-from recognizer.frontend import bundled_front_end, front_end_from_arrays
+from recognizer.frontend.registry import front_end_from_arrays, named_front_end
+from recognizer.support.errors import InputError
 
 
 @pytest.fixture(params=["compact", "whisper"])
 def front_end(request):
-    return bundled_front_end(request.param)
+    if request.param == "whisper":
+        request.getfixturevalue("weights_file")
+    return named_front_end(request.param)
 
 
 def cosine(first, second):
@@ -64,7 +66,7 @@ def test_copies_and_threads_give_the_same_frames(front_end, speech):
     expected = front_end.frames(speech)
     copies = [
         pickle.loads(pickle.dumps(front_end)),
-        front_end_from_arrays(front_end.name, front_end.arrays()),
+        front_end_from_arrays(front_end.name, front_end.arrays),
     ]
     with ThreadPoolExecutor(4) as pool:
         for frames in pool.map(lambda copy: copy.frames(speech), [front_end, front_end, *copies]):
@@ -87,18 +89,25 @@ def test_digits_of_one_speaker_match_those_of_another(front_end, shared):
 def test_unknown_names_are_refused():
     with pytest.raises(InputError, match="unknown front end 'plp'"):
         front_end_from_arrays("plp", {})
-    with pytest.raises(InputError, match="no bundled front end 'mfcc'"):
-        bundled_front_end("mfcc")
+    with pytest.raises(InputError, match="unknown front end 'plp'"):
+        named_front_end("plp")
 
 
-def test_running_them_imports_no_training_package():
+def test_running_them_imports_no_training_package(weights_file):
     script = """
 import sys, numpy
-from recognizer.frontend import bundled_front_end
+from recognizer.frontend.registry import named_front_end
 for name in ("compact", "whisper"):
-    bundled_front_end(name).frames(numpy.zeros(1600, "f"))
+    named_front_end(name).frames(numpy.zeros(1600, "f"))
 print(*{"torch", "librosa", "transformers", "scipy.signal"} & set(sys.modules))
 """
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
     )
+
+
+def test_a_click_before_quiet_speech_does_not_set_the_level(front_end, speech):
+    quiet = np.pad(speech * np.float32(0.02 / np.abs(speech).max()), (8000, 0))
+    clicked = quiet.copy()
+    clicked[1600:1640] = np.tile([1, -1], 20)
+    assert cosine(front_end.frames(clicked)[25:], front_end.frames(quiet)[25:]) > 0.97

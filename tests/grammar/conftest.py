@@ -10,11 +10,11 @@ from recognizer.grammar import read_grammar
 def load(tmp_path):
     """Write a grammar file, and any others beside it, and read it."""
 
-    def load(text, name="g.gram", others=None):
+    def load(text, name="g.gram", others=None, strict=False):
         for file, content in {name: text, **(others or {})}.items():
             (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / file).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_grammar(tmp_path / name)
+        return read_grammar(tmp_path / name, strict=strict)
 
     return load
 

@@ -5,9 +5,9 @@ from functools import cache
 import pytest
 from num2words import num2words
 
-from recognizer.files import bundled
 from recognizer.grammar import read_grammar
 from recognizer.grammar.review import sentence_faults, unused_rules
+from recognizer.support.files import bundled
 
 
 @cache
@@ -58,6 +58,16 @@ def test_every_day_of_a_leap_year():
         ("durations", "one hour two minutes and ten seconds", "3730"),
         ("yes_no", "no thank you", "no"),
         ("spelling", "s m india t h", "SMITH"),
+        *(
+            ("yes_no", said, "no")
+            for said in ("incorrect", "of course not", "no it's not", "that's not right")
+        ),
+        *(("yes_no", said, "yes") for said in ("uh yeah", "yes it is", "why not")),
+        ("digits", "four one double seven nine triple two", "41779222"),
+        ("dates", "march fifteenth eighty four", "84-03-15"),
+        ("money", "twenty five dollars and five cents", "USD 25.05"),
+        ("money", "fifty pence", "GBP 0.50"),
+        ("phone_numbers", "plus one eight hundred five five five extension two", "+1800555x2"),
     ],
 )
 def test_values(name, sentence, expected):

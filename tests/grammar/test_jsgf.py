@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from recognizer.acceptor import GARBAGE
-from recognizer.errors import InputError
-from recognizer.files import bundled
 from recognizer.grammar import Grammar, phrase_grammar, read_grammar
-from recognizer.grammar.formats import read_with_problems
+from recognizer.grammar.readers.formats import read_with_problems
+from recognizer.graph.acceptor import GARBAGE
+from recognizer.support.errors import InputError
+from recognizer.support.files import bundled
 
 HEADER = "#JSGF V1.0;\ngrammar g;\n"
 

@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from recognizer.errors import InputError
 from recognizer.grammar import read_values
 from recognizer.grammar.review import sentence_faults
+from recognizer.support.errors import InputError
 
 SENTENCES = [words for length in range(5) for words in itertools.product("abc", repeat=length)]
 

@@ -1,7 +1,7 @@
 import json
 
-from recognizer.files import bundled
 from recognizer.grammar.review import sentence_faults, unused_rules
+from recognizer.support.files import bundled
 
 
 def test_unused_rules(load):
@@ -36,6 +36,7 @@ def test_parse_command(run_cli):
     coffee = bundled("grammars", "coffee.gram")
     done = run_cli("grammar", "parse", coffee, "A large latte.", "--format", "json")
     assert json.loads(done.stdout) == {
+        "value": None,
         "status": "match",
         "text": "a large latte",
         "intent": "order",

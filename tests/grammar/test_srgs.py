@@ -1,9 +1,10 @@
 import math
+from datetime import datetime
 
 import pytest
 
 from benchmarks.srgs_conformance import voice_cases
-from recognizer.errors import InputError
+from recognizer.support.errors import InputError
 
 ABNF = "#ABNF 1.0 UTF-8;\nlanguage en-US;\nroot $a;\n"
 
@@ -43,7 +44,8 @@ def test_assignments_and_script(load):
     grammar = load(xml(rules, 'tag-format="semantics/1.0"'))
     assert grammar.parse("to new york").slots == {"to": "new york", "trip": "one way"}
     parse = grammar.parse("to boston now")
-    assert parse.slots == {"to": "BOS", "trip": "one way"}
+    assert parse.slots == {"to": "BOS", "trip": "x", "at": parse.value["at"]}
+    assert datetime.fromisoformat(parse.value["at"]).year >= 2025
     assert parse.tags[-1] == 'out.at = new Date(); out.trip = "x"'
 
 
@@ -82,7 +84,7 @@ def test_without_a_tag_format_tags_work_as_in_jsgf(load):
 )
 def test_forbidden_forms(load, text, message):
     with pytest.raises(InputError, match=message):
-        load(text)
+        load(text, strict=True)
 
 
 def test_nested_repeats_are_refused_by_name(load):

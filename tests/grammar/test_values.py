@@ -1,8 +1,8 @@
 import pytest
 
-from recognizer.errors import InputError
 from recognizer.grammar import read_values, slot_values, values_acceptor
 from recognizer.grammar.spoken import spoken_words
+from recognizer.support.errors import InputError
 
 
 @pytest.fixture
@@ -105,3 +105,28 @@ def test_the_acceptor_does_not_depend_on_the_values(load, language):
     assert language(grammar.with_values("c", []).acceptor(), 3) == {"call c": 1}
     assert language(grammar.with_values("c", ["y z"]).acceptor(), 3) == {"call c": 1}
     assert language(grammar.with_values("c", ["y z"]).acceptor(inline_values=True), 3) == {"call y z": 1}
+
+
+@pytest.mark.parametrize("name", ["v.csv", "v.txt"])
+def test_a_header_picks_the_columns(listed, name):
+    assert listed("id,drink\n1,latte\n2,tea\n", name) == [("latte", "1"), ("tea", "2")]
+    assert listed("Contact,Number\nAda Lovelace,5550100\n", name) == [("Ada Lovelace", "5550100")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "Friend,Mobile\nAda,5550100\nBob,5550101\n",
+            ":1: is 'Friend,Mobile' a header.*spoken or spoken form",
+        ),
+        ("Friend,Email\nAda,home\n", ":1: is 'Friend,Email' a header"),
+        ("1,latte\n2,tea\n", ":1: is the number in the first column spoken"),
+        ("Ada Lovelace\nSmith, John\nBob\n", ":2: is 'Smith, John' one value"),
+        ("Lee, Ann\nSmith, John\n", ":1: is 'Lee, Ann' one value"),
+        ("id,first,last\n1,Ada,Lovelace\n", ":1: which column is spoken"),
+    ],
+)
+def test_doubt_about_a_header_or_a_comma_is_named(listed, text, message):
+    with pytest.raises(InputError, match=message):
+        listed(text)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from recognizer.compiler.phonology import phonology_fst
 from recognizer.compiler.variants import phrase_variants
-from recognizer.errors import InputError
 from recognizer.lexicon import Pronunciation, RuleSet, english_lexicon, english_rules_text, parse_rules
 from recognizer.lexicon.labels import FINER_LABELS
+from recognizer.support.errors import InputError
 
 MARKERS = ("#", "<backoff>", "<call>")
 ENGLISH = parse_rules(english_rules_text())

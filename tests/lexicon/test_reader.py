@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recognizer.errors import InputError
-from recognizer.files import bundled
 from recognizer.lexicon import Pronunciation, english_lexicon, parse_lexicon, read_lexicon
+from recognizer.support.errors import InputError
+from recognizer.support.files import bundled
 
 
 def said(lexicon, word):

@@ -1,13 +1,17 @@
 import json
+import random
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from num2words import num2words
 
-from recognizer.errors import InputError
 from recognizer.lexicon import english_lexicon, parse_lexicon, pronounce
 from recognizer.lexicon.g2p import english_guesser
 from recognizer.lexicon.labels import ENGLISH_LABELS
+from recognizer.lexicon.numbers import number_readings
+from recognizer.support.errors import InputError
 
 
 def sounds(token, lexicon=None):
@@ -104,3 +108,11 @@ def test_the_command_lists_variants_and_tells_what_it_guessed(run_cli, tmp_path)
 
     run = run_cli("pronounce", "停")
     assert (run.returncode, len(run.stderr.splitlines())) == (1, 1)
+
+
+def test_numbers_are_read_as_num2words_reads_them():
+    generator = random.Random(0)
+    for value in [*range(1200), *(generator.randrange(10 ** generator.randrange(4, 16)) for _ in range(500))]:
+        for ending, form in (("", "cardinal"), ("th", "ordinal")):
+            expected = re.sub(r"[-, ]+", " ", num2words(value, to=form))
+            assert expected in dict(number_readings(f"{value}{ending}"))

@@ -10,9 +10,9 @@ import soundfile
 import soxr
 
 from recognizer import InputError
-from recognizer.files import bundled
 from recognizer.live import Stream
 from recognizer.live.sources import open_microphone, read_pipe
+from recognizer.support.files import bundled
 
 GRAMMAR = bundled("grammars", "coffee.gram")
 
@@ -94,11 +94,11 @@ def sound_card(blocks):
             assert (samplerate, channels, dtype) == (48000, 1, "int16")
             self.callback = callback
 
-        def __enter__(self):
+        def start(self):
             for number, block in enumerate(blocks):
                 self.callback(block, len(block) // 2, None, types.SimpleNamespace(input_overflow=number == 0))
 
-        def __exit__(self, *error):
+        def close(self):
             pass
 
     def query_devices(device, kind):

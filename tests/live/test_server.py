@@ -16,8 +16,8 @@ from wyoming.info import Describe, Info
 from wyoming.ping import Ping, Pong
 
 from recognizer import InputError
-from recognizer.files import bundled
 from recognizer.live.server import Limits, Server
+from recognizer.support.files import bundled
 
 LATTE = "a large latte"
 

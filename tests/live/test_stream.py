@@ -1,7 +1,9 @@
+import ctypes
 import gc
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import cffi
 import numpy as np
 import pytest
 import soundfile
@@ -10,9 +12,9 @@ import soxr
 from recognizer import InputError, Recognizer
 from recognizer.audio import read_audio
 from recognizer.corpus import read_corpus
-from recognizer.files import bundled
 from recognizer.grammar import phrase_grammar
 from recognizer.live import Endpointing, Stream, segment_file
+from recognizer.support.files import bundled
 
 LATTE, CAPPUCCINO = "a large latte", "can i get a small cappuccino with oat milk"
 
@@ -46,14 +48,12 @@ def test_turns_come_with_slots_and_times_on_the_streams_clock(coffee, say, dialo
     assert 0.3 < last.decided - last.end <= 0.9
 
 
-def test_real_orders_in_one_stream_get_the_words_of_their_files(shared):
-    barista = Recognizer(shared / "corpora/barista/barista.gram")
+def test_real_orders_in_one_stream_get_the_words_of_their_files(shared, each_model):
+    barista = Recognizer(shared / "corpora/barista/barista.gram", model=each_model)
     sounds = [read_audio(order.audio) for order in read_corpus(shared / "corpora/barista/orders.jsonl")[:8]]
     expected = [barista.decode(sound).text for sound in sounds]
     assert all(expected)
-    # The front end remembers the level of the order before, which can tip a close call.
-    pairs = zip(texts(hear(barista, np.concatenate(sounds))), expected, strict=True)
-    assert sum(heard != alone for heard, alone in pairs) <= 1
+    assert texts(hear(barista, np.concatenate(sounds))) == expected
 
 
 @pytest.mark.parametrize("rate", [16000, 44100, 8000])
@@ -73,6 +73,13 @@ def test_bytes_may_be_cut_within_a_sample(coffee, say, pcm):
     assert hear(coffee, data, 333) == expected
 
 
+@pytest.mark.parametrize("kind", [memoryview, bytearray, cffi.FFI().from_buffer, ctypes.create_string_buffer])
+def test_any_buffer_of_bytes_is_read_as_bytes(coffee, say, pcm, kind):
+    data = pcm(say("latte"))
+    chunk = cffi.FFI().buffer(kind(data)) if kind.__name__ == "from_buffer" else kind(data)
+    assert list(Stream(coffee).turns([chunk])) == hear(coffee, data) != []
+
+
 def test_channels_of_opposite_sign_do_not_cancel(coffee, say):
     samples = say("latte")
     assert texts(hear(coffee, np.column_stack([samples, -samples]), channels=2)) == [LATTE]
@@ -87,7 +94,8 @@ def test_the_caller_may_reuse_its_buffer(coffee, say):
     assert turns == hear(coffee, samples) != []
 
 
-def test_partial_results_grow_and_do_not_change_the_result(coffee, say):
+def test_partial_results_grow_and_do_not_change_the_result(each_model, say):
+    coffee = Recognizer("coffee", model=each_model)
     samples, stream = say(0.5, "coffee", 1.5), Stream(coffee)
     partials, turns = [], []
     for chunk in cut(samples):
@@ -122,6 +130,23 @@ def test_other_speech_does_not_swallow_the_sentence_after_it(coffee, say):
     assert texts(hear(coffee, say("weather", 0.9, "latte", 1.0))) == ["", LATTE]
 
 
+def test_a_turn_ends_when_its_talker_stops_though_quieter_talk_goes_on(each_model, say):
+    orders = say(3.0, "latte", 3.0, "coffee", 3.0)
+    talk = np.resize(say("weather")[4000:-4800], len(orders))
+    turns = hear(Recognizer("coffee", model=each_model), orders + talk / 8)
+    matches = [turn for turn in turns if turn.result.status == "match"]
+    assert texts(matches) == [LATTE, CAPPUCCINO]
+    assert all(turn.decided - turn.end < 1.2 for turn in matches)
+
+
+def test_silence_is_reported_as_no_input_only_when_asked_for(coffee, say):
+    samples = say(2.5, "latte", 2.0)
+    nothing, order = hear(coffee, samples, endpointing=Endpointing(no_input=2))
+    assert (nothing.result.reason, nothing.decided) == ("no_input", pytest.approx(2, abs=0.2))
+    assert [order] == hear(coffee, samples)
+    assert texts(hear(coffee, say(1.5, "coffee"), endpointing=Endpointing(no_input=2))) == [CAPPUCCINO]
+
+
 def test_endless_speech_is_cut(coffee, say):
     talk = np.tile(say("weather")[3200:-4800], 8)
     turns = hear(coffee, talk, endpointing=Endpointing(longest=4, patience=60))
@@ -133,7 +158,7 @@ def test_the_grammar_changes_between_turns_of_one_chunk(coffee, say):
     stream, heard = Stream(coffee), []
     for turn in stream.turns([say("latte", 1.0, "yes", 1.0)]):
         heard.append(turn.result.text)
-        stream.recognizer = Recognizer(phrase_grammar(["yes", "no"]))
+        stream.recognizer = coffee.with_grammar(phrase_grammar(["yes", "no"]))
     assert heard == [LATTE, "yes"]
 
 
@@ -191,7 +216,7 @@ def growth(work):
         tracemalloc.stop()
 
 
-def test_a_front_end_that_needs_whole_utterances(coffee, dialogue):
+def test_a_front_end_that_needs_whole_utterances(coffee, dialogue, weights_file):
     accurate = Recognizer(bundled("grammars", "coffee.gram"), model="accurate")
     turns = hear(accurate, dialogue)
     assert texts(turns) == [LATTE, "", CAPPUCCINO]

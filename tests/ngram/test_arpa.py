@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recognizer.acceptor import BACKOFF
-from recognizer.errors import InputError
+from recognizer.graph.acceptor import BACKOFF
 from recognizer.ngram import arpa as reader
 from recognizer.ngram import parse_arpa, perplexity, read_arpa, train_ngram
+from recognizer.support.errors import InputError
 
 CLEAN = """\\data\\
 ngram 1=4

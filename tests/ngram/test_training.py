@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recognizer.corpus import read_corpus
-from recognizer.errors import InputError
 from recognizer.grammar import slot_values, values_acceptor
 from recognizer.ngram import perplexity, read_arpa, train_ngram
+from recognizer.support.errors import InputError
 
 SMOOTHINGS = ["kneser-ney", "counts", "witten-bell"]
 TEXTS = st.lists(st.lists(st.sampled_from("abcd"), min_size=1, max_size=6), min_size=1, max_size=40)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from recognizer.graph import Network, make_arcs
+from recognizer.graph.network import Network, make_arcs
 from recognizer.model import Settings, Template, Templates
 from recognizer.search import viterbi
 from recognizer.search.reference import reference_decode

@@ -6,7 +6,8 @@ import pytest
 from recognizer import InputError, Recognizer, load_model
 from recognizer.corpus import Recording, read_corpus
 from recognizer.evaluation import evaluate
-from recognizer.files import bundled
+from recognizer.grammar import phrase_grammar
+from recognizer.support.files import bundled
 from recognizer.training.statistics import linear_discriminants
 from recognizer.training.train import train
 
@@ -37,10 +38,41 @@ def test_a_handful_of_recordings_is_enough_with_the_compact_front_end():
     recordings = read_corpus(bundled("data", "samples", "samples.jsonl"))
     model, skipped = train(recordings, front_end="compact")
     assert not skipped
-    from recognizer.grammar import phrase_grammar
-
     recognizer = Recognizer(phrase_grammar([each.text for each in recordings]), model=model, reject=False)
     assert [recognizer.decode(each.audio).text for each in recordings] == [each.text for each in recordings]
+
+
+def test_a_corpus_need_not_have_every_english_phone(shared):
+    model, _ = train(read_corpus(shared / "corpora/an4/train.jsonl")[::16], front_end="compact")
+    assert "dh" not in model.phones and model.english
+    yes = bundled("data", "samples", "yes.flac")
+    assert Recognizer(phrase_grammar(["yes", "no"]), model=model, reject=False).decode(yes).text == "yes"
+
+
+def test_a_model_for_another_language_has_its_own_phones(shared, tmp_path):
+    """Arabic, in an alphabet where S and s are two phones. One speaker is left out of the training."""
+    words = {
+        "zero": "S i f r",
+        "one": "w A H i d",
+        "two": "Q i T n A n",
+        "three": "T a l A T a",
+        "six": "s i t a",
+        "seven": "s a b E a",
+        "nine": "t i s E a",
+    }
+    (lexicon := tmp_path / "arabic.dict").write_text(
+        "".join(f"ar_{word} {phones}\n" for word, phones in words.items())
+    )
+    recordings = [r for r in read_corpus(shared / "corpora/arabic/enroll.jsonl") if r.text[3:] in words]
+    model, skipped = train([r for r in recordings if r.speaker != "s01"], [lexicon], "compact")
+    assert not skipped and not model.english and not model.rules
+    assert {"S", "s", "T", "t"} <= set(model.phones) and "ah" not in model.phones
+    recognizer = Recognizer(phrase_grammar(f"ar_{word}" for word in words), model=model, reject=False)
+    assert (
+        np.mean([recognizer.decode(r.audio).text == r.text for r in recordings if r.speaker == "s01"]) > 0.85
+    )
+    with pytest.raises(InputError, match="no pronunciation for 'yes'"):
+        Recognizer(phrase_grammar(["yes"]), model=model)
 
 
 def test_a_corpus_with_nothing_usable_is_an_error():

@@ -1,1 +1,0 @@
-"""The Python API: a model and a graph, joined."""

@@ -1,0 +1,105 @@
+"""``serve``."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import typer
+
+from recognizer.cli import options
+from recognizer.support.errors import InputError
+
+app = typer.Typer()
+
+TOKEN_VARIABLE = "HOME_ASSISTANT_TOKEN"
+
+
+@app.command()
+def serve(
+    grammar: options.Grammar = None,
+    lm: options.Lm = None,
+    graph: options.Graph = None,
+    lexicon: options.Lexicons = None,
+    slot: options.Slots = None,
+    rule: options.Rules = None,
+    model: options.Model = None,
+    settings: options.SettingsFile = None,
+    beam: options.Beam = None,
+    max_active: options.MaxActive = None,
+    threshold: options.Threshold = None,
+    no_reject: options.NoReject = False,
+    uri: Annotated[
+        str, typer.Option(help="Where to listen. tcp://0.0.0.0:10300 lets in other machines.")
+    ] = "tcp://127.0.0.1:10300",
+    language: Annotated[str, typer.Option(help="The language code to announce.")] = "en",
+    home_assistant: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Use Home Assistant's sentences, with the names of this home."),
+    ] = None,
+    token_file: Annotated[
+        Path | None, typer.Option(help=f"Its access token. Default: ${TOKEN_VARIABLE}.")
+    ] = None,
+    sentences: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Add the sentence templates in this folder.")
+    ] = None,
+    wake: options.Wake = None,
+) -> None:
+    """Serve speech to text, and wake phrases, over the Wyoming protocol for Home Assistant."""
+    host, port = _address(uri)
+    token = _token(token_file) if home_assistant else ""
+    try:
+        from recognizer.grammar.readers.sentence_templates import BUNDLED, read_templates, template_files
+        from recognizer.live.home_assistant import Home
+        from recognizer.live.server import Server
+    except ModuleNotFoundError as error:
+        raise InputError("serve needs an extra: in the project's folder, pip install '.[serve]'") from error
+    from recognizer.compiler.compiler import read_lexicons
+    from recognizer.model import load_model
+
+    has_language = grammar or lm or graph
+    if sentences and has_language and str(grammar) != BUNDLED:
+        raise typer.BadParameter("it adds to --grammar home-assistant", param_hint="--sentences")
+    templates = None
+    if sentences or (home_assistant and not has_language):
+        templates = read_templates(template_files(sentences) if sentences else (), with_bundled=True)
+    if wake and not (templates or has_language):
+        loaded = load_model(model)
+        recognizer, phrases = None, options.wake_phrases(wake, loaded, read_lexicons(lexicon or (), loaded))
+    else:
+        search: dict[str, Any] = {"beam": beam, "max_active": max_active, "threshold": threshold}
+        coming = {"name": (), "area": (), "floor": ()} if home_assistant and templates else None
+        recognizer = options.open_recognizer(
+            templates or grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, coming, **search
+        )
+        phrases = options.wake_phrases(wake, recognizer.model, recognizer.graph.lexicon)
+    server = Server(recognizer, language, report=options.note, wake=phrases or None)
+    home = None
+    if home_assistant and recognizer:
+        home = Home(
+            home_assistant,
+            token,
+            recognizer,
+            lambda changed: setattr(server, "recognizer", changed),
+            options.note,
+        )
+    server.run(host, port, home.follow if home else None)
+
+
+def _address(uri: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(uri)
+        if parts.scheme == "tcp" and parts.hostname and parts.port is not None:
+            return parts.hostname, parts.port
+    except ValueError:
+        pass
+    raise typer.BadParameter(f"expected tcp://HOST:PORT, got {uri!r}", param_hint="--uri")
+
+
+def _token(file: Path | None) -> str:
+    """Never an option's value, which other users of the machine could read."""
+    from recognizer.support.files import MEGABYTE, read_text
+
+    if token := (read_text(file, MEGABYTE) if file else os.environ.get(TOKEN_VARIABLE, "")).strip():
+        return token
+    raise InputError(f"--home-assistant needs a long-lived access token, in {TOKEN_VARIABLE} or --token-file")

@@ -1,0 +1,186 @@
+"""Whole graphs: a main network and its sub-graphs, each compiled alone."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from recognizer.compiler.cache import cached_build
+from recognizer.compiler.graph import Graph
+from recognizer.compiler.guard import build_here, guarded_build, is_quick
+from recognizer.compiler.job import BACK_OFF, CALL, PAUSE, WORD_END, Inventory, Stage
+from recognizer.compiler.vocabulary import Vocabulary, enrolled_call
+from recognizer.grammar import Grammar, SlotValue, values_acceptor
+from recognizer.graph.acceptor import GARBAGE, Acceptor
+from recognizer.graph.network import Network, make_arcs
+from recognizer.lexicon import Lexicon, english_lexicon, parse_lexicon, read_lexicon
+from recognizer.model import FIRST_SPEECH_UNIT, SILENCE, Model
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike
+from recognizer.support.text import fold
+
+if TYPE_CHECKING:
+    from recognizer.ngram import NgramModel
+
+# What each unit of GARBAGE costs, as a multiple of the cost of choosing one of all the units.
+GARBAGE_WEIGHT = 1.0
+
+
+@lru_cache(maxsize=4)
+def model_inventory(model: Model) -> Inventory:
+    return Inventory(model.phones, model.contexts, model.rules, model.optional_rules, model.cross_word)
+
+
+@lru_cache(maxsize=4)
+def model_lexicon(model: Model, added: str = "") -> Lexicon:
+    """The model's own words, with the text of the user's lexicons."""
+    lexicon = english_lexicon() if model.english else Lexicon()
+    for text in filter(None, (model.lexicon, added)):
+        lexicon = lexicon.merged(parse_lexicon(text))
+    return lexicon
+
+
+def read_lexicons(paths: Iterable[PathLike], model: Model) -> str:
+    """The text of the user's lexicons, checked against the model's phones."""
+    return "".join(read_lexicon(path, model_inventory(model).labels).to_text() for path in paths)
+
+
+class Compiler:
+    """Compiles for one model, and adds the size of each stage of each network to `stages`."""
+
+    def __init__(
+        self,
+        model: Model,
+        lexicon: str = "",
+        stages: list[tuple[str, Stage]] | None = None,
+        throwaway: bool = False,
+    ) -> None:
+        """Graphs that are `throwaway` are our own small ones, which need neither the guard nor the cache."""
+        self._throwaway = throwaway
+        self.model, self.lexicon = model, lexicon
+        self.vocabulary = Vocabulary(
+            model_inventory(model), model_lexicon(model, lexicon), model.english, model.enrolled_units
+        )
+        self.stages = [] if stages is None else stages
+
+    def grammar_graph(self, grammar: Grammar, earlier: Graph | None = None) -> Graph:
+        """Whatever is the same in `earlier`, a graph of the same rules, is taken from there."""
+        main, parts = None, {}
+        if earlier and earlier.grammar:
+            before = earlier.grammar
+            parts = {
+                n: part for n, part in earlier.parts.items() if before.values.get(n) == grammar.values.get(n)
+            }
+            if (before.active, before.values.keys()) == (grammar.active, grammar.values.keys()):
+                main = earlier.main
+        if main is None:
+            main = self.network(grammar.acceptor())
+        if not np.isfinite(main.final_costs).any():
+            raise InputError("the active rules accept no sentence")
+        for name in main.calls:
+            if name == GARBAGE:
+                parts[name] = self._phone_loop()
+            elif name not in parts:
+                parts[name] = self.network(values_acceptor(grammar.values[name]), name)
+        guessed = self._guessed([main, *parts.values()], earlier)
+        return Graph(
+            main, parts, self.model.units_digest, self.model.bundled_name, grammar, self.lexicon, guessed
+        )
+
+    def ngram_graph(self, ngram: "NgramModel") -> Graph:
+        main = self.network(ngram.acceptor(), compounds=ngram.compounds)
+        if not np.isfinite(main.final_costs).any():
+            raise InputError("the language model accepts no sentence")
+        if self.vocabulary.unspeakable and not main.arcs["word"].any() and not main.calls:
+            raise InputError("no word of the language model has a pronunciation; give a --lexicon")
+        parts = {name: self.network(ngram.classes[name], name) for name in main.calls}
+        notes = tuple(self.vocabulary.guessed), tuple(self.vocabulary.unspeakable)
+        return Graph(
+            main, parts, self.model.units_digest, self.model.bundled_name, None, self.lexicon, *notes
+        )
+
+    def with_classes(self, graph: Graph, values: Mapping[str, Sequence[SlotValue]]) -> Graph:
+        """An n-gram's graph with new members for some classes."""
+        parts, names = dict(graph.parts), {fold(name): name for name in graph.parts}
+        for typed, members in values.items():
+            name = names.get(fold(typed.strip("<>[]$")))
+            if name is None:
+                raise InputError(
+                    f"the n-gram has no class {typed!r}; its classes: {', '.join(parts) or 'none'}"
+                )
+            parts[name] = self.network(values_acceptor(members), name)
+        return dataclasses.replace(
+            graph, parts=parts, guessed=self._guessed([graph.main, *parts.values()], graph)
+        )
+
+    def _guessed(self, networks: list[Network], earlier: Graph | None) -> tuple[str, ...]:
+        kept = {fold(word) for network in networks for word in network.words} if earlier else set()
+        still_there = [word for word in (earlier.guessed if earlier else ()) if fold(word) in kept]
+        return tuple(dict.fromkeys([*still_there, *self.vocabulary.guessed]))
+
+    def network(
+        self, acceptor: Acceptor, name: str = "", compounds: Mapping[str, tuple[str, ...]] | None = None
+    ) -> Network:
+        plan = self.vocabulary.plan(acceptor, compounds)
+        # Lists that change every turn would only fill the cache.
+        quick = self._throwaway or (name and is_quick(plan.job))
+        built = build_here(plan.job) if quick else cached_build(plan.job)
+        self.stages += [(name, stage) for stage in built.stages]
+        enrolled = {
+            enrolled_call(key): _chains(chains)
+            for key, chains in self.model.enrolled_units.items()
+            if enrolled_call(key) in plan.calls.values()
+        }
+        return plan.network(built.graph).spliced(enrolled)
+
+    def labelled_stage(
+        self, acceptor: Acceptor, name: str
+    ) -> tuple[list[tuple[int, int, str, float]], np.ndarray]:
+        """One of G, LG, PLG and CPLG, for drawing: (source, target, label, cost) arcs, and final costs."""
+        plan = self.vocabulary.plan(acceptor)
+        stages = {stage.name: stage.transducer for stage in guarded_build(plan.job, keep_stages=True).stages}
+        transducer = stages.get(name.upper())
+        if transducer is None:
+            raise InputError(f"no stage {name!r}; there are {', '.join(stages)}")
+        entries = [
+            " ".join(words) or f"<{plan.calls.get(n, 'back-off')}>" for n, words in enumerate(plan.spellings)
+        ]
+        names = {number: label for label, number in self.vocabulary.inventory.labels.items()}
+        if name.upper() == "G":
+            names = dict(enumerate(entries))
+        elif name.upper() == "CPLG":
+            names = {unit: f"{phone}.{unit}" for unit, phone in enumerate(self.model.unit_phones)} | {
+                PAUSE: "sil"
+            }
+        arcs = [
+            (source, target, entries[entry] if label in (WORD_END, BACK_OFF, CALL) else names[label], cost)
+            if label
+            else (source, target, "", cost)
+            for source, label, entry, cost, target in transducer.arcs.tolist()
+        ]
+        return arcs, transducer.final_costs
+
+    def _phone_loop(self) -> Network:
+        """One phone or more, in any context and any order, with pauses between them."""
+        units = np.arange(FIRST_SPEECH_UNIT, self.model.phone_templates.unit_count)
+        cost = GARBAGE_WEIGHT * math.log(len(units))
+        arcs = [
+            make_arcs(0, 1, units, 0, cost),
+            make_arcs(1, 0),
+            make_arcs(1, 2, SILENCE, 0, 1.0),
+            make_arcs(2, 0),
+        ]
+        return Network(np.concatenate(arcs), np.array([np.inf, 0, np.inf], np.float32), [""])
+
+
+def _chains(chains: list[list[int]]) -> Network:
+    """An enrolled word: any one of its chains of units, from state 0 to state 1."""
+    arcs, count = [], 2
+    for units in chains:
+        states = [0, *range(count, count + len(units) - 1), 1]
+        count += len(units) - 1
+        arcs.append(make_arcs(states[:-1], states[1:], units))
+    return Network(np.concatenate(arcs), np.where(np.arange(count) == 1, 0, np.inf).astype(np.float32), [""])

@@ -1,0 +1,1 @@
+"""Rejection and confidence: the evidence for a path, and the weights that turn it into probabilities."""

@@ -1,0 +1,1 @@
+"""A model and a graph, joined: audio in, results out."""

@@ -1,0 +1,87 @@
+"""A graph and a model, made ready for the search. Recognizers that differ only in settings share one."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from recognizer.compiler.graph import Graph
+from recognizer.confidence.loop import word_loop
+from recognizer.graph.acceptor import GARBAGE
+from recognizer.lexicon.english import WEAK_WORDS
+from recognizer.model import Model, Settings
+from recognizer.search.scoring import Layout, Scorer
+from recognizer.search.viterbi import Search, SearchSpace
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
+
+
+class Meaning(NamedTuple):
+    words: Sequence[str]
+    """As the grammar spells them, without GARBAGE."""
+    text: str
+    intent: str | None = None
+    slots: Mapping[str, str] = {}
+    tags: tuple[str, ...] = ()
+    value: Any = None
+    slot_words: Mapping[str, set[int]] = {}
+    error: InputError | None = None
+    """Of a tag that failed. It matters only if these words are the match."""
+
+
+class Decoder:
+    def __init__(self, model: Model, graph: Graph) -> None:
+        self.model, self.graph = model, graph
+        self.space = SearchSpace.of(graph.network())
+        self._layouts: dict[float, Layout] = {}
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.model.templates, self.space.arcs["unit"])
+
+    def layout(self, band: float) -> Layout:
+        if band not in self._layouts:
+            self._layouts[band] = self.scorer.layout(band)
+        return self._layouts[band]
+
+    def search(self, settings: Settings, lattice_beam: float | None = None) -> Search:
+        return Search(self.space, self.layout(settings.band), settings, lattice_beam)
+
+    @cached_property
+    def loop(self) -> SearchSpace | None:
+        """An n-gram is a word loop already."""
+        return word_loop(self.space) if self.graph.grammar else None
+
+    @cached_property
+    def weak_words(self) -> frozenset[str]:
+        """In a grammar that spells, "a" and "i" are letters."""
+        folded = {word: fold(word) for word in self.space.words if len(word) < 4 and self.model.english}
+        spells = any(len(word) == 1 and word.isalpha() for word in set(folded.values()) - WEAK_WORDS)
+        return frozenset(
+            word for word, plain in folded.items() if plain in WEAK_WORDS and len(plain) > spells
+        )
+
+    def interpret(self, words: Sequence[str]) -> Meaning:
+        """The words of a lattice's path, with their intent and slots."""
+        parse, error = None, None
+        try:
+            parse = self.graph.grammar.parse(words) if self.graph.grammar else None
+        except InputError as failure:
+            error = failure
+        spelled = [word for word in (parse.words if parse else words) if word != GARBAGE]
+        if parse is None:
+            return Meaning(spelled, " ".join(spelled), error=error)
+        return Meaning(
+            spelled, parse.text, parse.intent, parse.slots, parse.tags, parse.value, parse.slot_words
+        )
+
+    def gist(self, meaning: Meaning) -> object:
+        """Equal for two hypotheses on which an application would act alike."""
+        if meaning.slots and self.graph.grammar and self.graph.grammar.has_tags:
+            return meaning.intent, meaning.slots
+        if self.graph.grammar and self.graph.grammar.has_tags and len(self.graph.grammar.active) > 1:
+            return meaning.intent
+        return meaning.intent, ["a" if word == "an" else word for word in map(fold, meaning.words)]
+
+    def requires_garbage(self, words: Sequence[str], place: int) -> bool:
+        grammar = self.graph.grammar
+        return bool(grammar and not grammar.accepts([*words[:place], *words[place + 1 :]], typed=False))

@@ -1,0 +1,240 @@
+"""The `Recognizer` class."""
+
+import copy
+import dataclasses
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from recognizer.audio import SAMPLE_RATE, prepare_samples, read_audio
+from recognizer.compiler.compiler import Compiler, read_lexicons
+from recognizer.compiler.graph import Graph, load_graph
+from recognizer.compiler.job import Stage
+from recognizer.decoding.decoder import Decoder
+from recognizer.decoding.levels import heard_frames
+from recognizer.decoding.result import Result
+from recognizer.decoding.utterance import Utterance
+from recognizer.grammar import Grammar, read_grammar
+from recognizer.grammar.readers.slots import Slots, filled, listed_values
+from recognizer.model import Model, Settings, load_model
+from recognizer.support.errors import InputError
+from recognizer.support.files import PathLike
+from recognizer.support.text import fold
+
+if TYPE_CHECKING:
+    from recognizer.ngram import NgramModel
+
+Audio = PathLike | np.ndarray
+_WORDS_NAMED = 20
+# A model's count beam is for graphs of up to this many arcs. For larger ones it grows with the square root.
+_SMALL_GRAPH, _MOST_GROWTH = 5000, 16
+
+
+class Recognizer:
+    """Recognises the sentences of one grammar, n-gram or compiled graph.
+
+    It never changes, so threads can share it; the ``with_`` methods return a new one. `slots` gives
+    replaceable rules or classes their values, as files or lists. `settings` are fields of `Settings`.
+    """
+
+    def __init__(
+        self,
+        grammar: PathLike | Grammar | None = None,
+        *,
+        lm: "PathLike | NgramModel | None" = None,
+        graph: PathLike | Graph | None = None,
+        model: PathLike | Model | None = None,
+        lexicons: PathLike | Iterable[PathLike] = (),
+        slots: Slots | None = None,
+        rules: str | Iterable[str] | None = None,
+        **settings: Any,
+    ) -> None:
+        languages = [language for language in (grammar, lm, graph) if language is not None]
+        if len(languages) != 1:
+            raise InputError("give exactly one of a grammar, an lm and a graph")
+        if graph is not None:
+            graph = graph if isinstance(graph, Graph) else load_graph(graph)
+            model = (
+                model or graph.bundled_model or "compact"
+            )  # which a graph for a user's model does not suit
+        self.model: Model = load_model(model)
+        self.settings: Settings = self.model.settings.changed(**settings)
+        self._count_beam_given = "max_active" in settings
+        self.stages: list[tuple[str, Stage]] = []
+        """The size of each stage of each network that was compiled for this recognizer."""
+        lexicon = read_lexicons(
+            [lexicons] if isinstance(lexicons, str | os.PathLike) else lexicons, self.model
+        )
+        values = slots or {}
+        with _blaming(languages[0]):
+            if grammar is not None:
+                tree = _edited(
+                    grammar if isinstance(grammar, Grammar) else read_grammar(grammar), values, rules
+                )
+                compiler = self._compiler(lexicon)
+                self._adopt(compiler.grammar_graph(tree))
+            elif lm is not None:
+                from recognizer.ngram import NgramModel, read_arpa
+
+                compiled = self._compiler(lexicon).ngram_graph(
+                    lm if isinstance(lm, NgramModel) else read_arpa(lm)
+                )
+                self._adopt(self._changed(compiled, values, rules))
+            elif graph is not None:
+                self._adopt(
+                    self._changed(self._checked(graph, lexicon), values, rules, recompile=bool(lexicon))
+                )
+
+    def decode(self, audio: Audio, sample_rate: int = SAMPLE_RATE) -> Result:
+        """Recognise one utterance: an audio file, or an array of samples at `sample_rate`."""
+        return self.decode_frames(self.frames(audio, sample_rate))
+
+    def frames(self, audio: Audio, sample_rate: int = SAMPLE_RATE) -> np.ndarray:
+        """The front end's frames and their powers, which any recognizer with this model can decode."""
+        if isinstance(audio, str | os.PathLike):
+            return heard_frames(self.model, read_audio(audio))
+        return heard_frames(self.model, prepare_samples(audio, sample_rate))
+
+    def decode_frames(self, frames: np.ndarray) -> Result:
+        utterance = self.utterance()
+        utterance.advance(frames)
+        return utterance.finish()
+
+    def utterance(self) -> Utterance:
+        return Utterance(self.decoder, self.settings)
+
+    def with_settings(self, **changes: Any) -> "Recognizer":
+        other = copy.copy(self)
+        other.settings = self.settings.changed(**changes)
+        other._count_beam_given |= "max_active" in changes
+        return other
+
+    def with_slots(self, slots: Slots) -> "Recognizer":
+        """Replace the values of rules or classes. Only they are compiled, once a rule is replaceable."""
+        return self._with(slots, None)
+
+    def with_rules(self, rules: str | Iterable[str]) -> "Recognizer":
+        """Make only these rules active. Slot values are kept, and not compiled again."""
+        return self._with({}, rules)
+
+    def with_grammar(self, grammar: Grammar) -> "Recognizer":
+        """Another grammar, with the same model, settings and added pronunciations."""
+        other = copy.copy(self)
+        other.stages = []
+        other._adopt(other._compiler(self.graph.lexicon).grammar_graph(grammar))
+        return other
+
+    def can_say(self, words: Iterable[str]) -> bool:
+        """Whether each word has a pronunciation, a guessed one or an enrolled take."""
+        vocabulary = self._compiler(self.graph.lexicon).vocabulary
+        taught = {word for key in vocabulary.enrolled for word in key}
+        try:
+            return all(fold(word) in taught or vocabulary.sounds(word) for word in words)
+        except InputError:
+            return False
+
+    def save_graph(self, path: PathLike) -> None:
+        self.graph.save(path)
+
+    @property
+    def graph(self) -> Graph:
+        return self.decoder.graph
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user should know about the compilation."""
+        grammar = self.graph.grammar
+        kinds = {
+            "guessed the pronunciation of {}; --lexicon can give the right one": self.graph.guessed,
+            "left out {}, for want of a pronunciation that the model can voice": self.graph.unspeakable,
+            "left out the sentences that need {}; --slot can give values": grammar.unfilled
+            if grammar
+            else (),
+        }
+        return [message.format(_some_of(words)) for message, words in kinds.items() if words]
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of everything but the settings that decides a result."""
+        model, grammar = self.model, self.graph.grammar
+        described = [
+            model.units_digest,
+            model.calibration,
+            self.decoder.space.words,
+            grammar and grammar.to_json(),
+        ]
+        digest = hashlib.sha256(json.dumps(described).encode())
+        arrays = [
+            self.decoder.space.arcs,
+            self.decoder.space.final_costs,
+            model.templates.frames,
+            model.templates.biases,
+        ]
+        for array in [*arrays, *model.front_end.arrays.values()]:
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:32]
+
+    def _adopt(self, graph: Graph) -> None:
+        self.decoder: Decoder = Decoder(self.model, graph)
+        if not self._count_beam_given:
+            growth = min(max(len(self.decoder.space.arcs) / _SMALL_GRAPH, 1) ** 0.5, _MOST_GROWTH)
+            self.settings = self.settings.changed(max_active=round(self.model.settings.max_active * growth))
+
+    def _with(self, values: Slots, rules: str | Iterable[str] | None) -> "Recognizer":
+        other = copy.copy(self)
+        other.stages = []
+        other._adopt(other._changed(self.graph, values, rules))
+        return other
+
+    def _compiler(self, lexicon: str) -> Compiler:
+        return Compiler(self.model, lexicon, self.stages)
+
+    def _checked(self, graph: Graph, lexicon: str) -> Graph:
+        if not graph.suits(self.model):
+            advice = "leave out --model" if graph.bundled_model else "give that --model"
+            raise InputError(f"this graph was compiled for another model; compile it again, or {advice}")
+        return dataclasses.replace(graph, lexicon=graph.lexicon + lexicon)
+
+    def _changed(
+        self,
+        graph: Graph,
+        values: Slots,
+        rules: str | Iterable[str] | None,
+        recompile: bool = False,
+    ) -> Graph:
+        if not values and rules is None and not recompile:
+            return graph
+        compiler = self._compiler(graph.lexicon)
+        if graph.grammar is None:
+            if rules is not None:
+                raise InputError("an n-gram has no rules to activate")
+            if not values:
+                raise InputError("a compiled n-gram cannot take new pronunciations; give them to `compile`")
+            return compiler.with_classes(graph, {name: listed_values(each) for name, each in values.items()})
+        return compiler.grammar_graph(_edited(graph.grammar, values, rules), None if recompile else graph)
+
+
+def _some_of(words: Sequence[str]) -> str:
+    more = f" and {len(words) - _WORDS_NAMED:,} more" if len(words) > _WORDS_NAMED else ""
+    return ", ".join(words[:_WORDS_NAMED]) + more
+
+
+def _edited(grammar: Grammar, slots: Slots, rules: str | Iterable[str] | None) -> Grammar:
+    grammar = filled(grammar, slots)
+    return grammar if rules is None else grammar.with_active(rules)
+
+
+@contextmanager
+def _blaming(source: object) -> Iterator[None]:
+    """Name the file in errors that do not know which file they are about."""
+    try:
+        yield
+    except InputError as error:
+        if error.path is None and isinstance(source, str | os.PathLike):
+            raise InputError(error.cause, source, error.line) from error
+        raise

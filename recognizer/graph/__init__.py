@@ -1,0 +1,1 @@
+"""The automata that the stages hand on: the word acceptor G, the compiled network, and the lattice."""

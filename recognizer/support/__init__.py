@@ -1,0 +1,1 @@
+"""What any part may need: errors, files, tables, compiled kernels and parallel work."""

@@ -1,0 +1,81 @@
+"""How every numba kernel is compiled and cached."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Everything that lets LLVM vectorize, short of assuming that infinity never occurs.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+class _FirstRunNotice(event.Listener):
+    """Tells someone at a terminal why the first run takes so long."""
+
+    shown = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        is_ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("recognizer.")
+        if is_ours and not self.shown and sys.stderr and sys.stderr.isatty():
+            self.shown = True
+            print("note: compiling for this CPU, which takes up to a minute the first time", file=sys.stderr)
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRunNotice())
+
+
+@cache
+def _imports_digest(module: str) -> str:
+    """A hash of the constants and kernels that a module has taken from our other modules."""
+    digest = hashlib.sha256()
+    for name, value in vars(sys.modules[module]).items():
+        home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+        if isinstance(value, int | float | np.dtype):
+            digest.update(f"{name}={value!r}".encode())
+        elif (
+            isinstance(value, ModuleType) or type(value).__module__.startswith("numba.")
+        ) and _in_our_package(home, module):
+            digest.update(
+                Path(sys.modules[home].__file__ or "").read_bytes() + _imports_digest(home).encode()
+            )
+    return digest.hexdigest()[:8]
+
+
+def _in_our_package(home: Any, module: str) -> bool:
+    return home != module and str(home).partition(".")[0] == module.partition(".")[0]
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    # numba notices changes to the kernel's own file alone, but it files the cache under this name.
+    function.__qualname__ += f"_{_imports_digest(function.__module__)}"
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    except RuntimeError:  # no cache folder is writable
+        return cast(Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile with exact floating-point order."""
+    return _compile(function)
+
+
+def vector_kernel(function: Function) -> Function:
+    """Compile with sums reordered for vector instructions."""
+    return _compile(function, fastmath=_FAST_MATH)
+
+
+def inlined(function: Function) -> Function:
+    """Compile into each kernel that calls it."""
+    return _compile(function, inline="always")

@@ -9,13 +9,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from recognizer.archive import Arrays, write_archive
-from recognizer.files import bundled
-from recognizer.jit import kernel
 from recognizer.lexicon import g2p
 from recognizer.lexicon.english import Cmudict
 from recognizer.ngram.estimation import estimate
 from recognizer.ngram.trie import Trie
+from recognizer.support.archive import Arrays, write_archive
+from recognizer.support.files import bundled
+from recognizer.support.jit import kernel
 
 ORDER = 7
 ROUNDS = 12

@@ -1,89 +1,34 @@
-"""Build a bundled model's templates and calibration on top of its trained front end."""
+"""Build a bundled model's templates on top of its trained front end. `recipes.calibration` comes next."""
 
-import argparse
 import dataclasses
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import soxr
 
-from benchmarks.common import CORPORA
-from recipes.held_out import CALIBRATION_SPEAKERS
-from recipes.networks.noises import Noises, change_speed, level
-from recipes.networks.store import to_pcm
-from recognizer.audio import SAMPLE_RATE, read_audio
-from recognizer.corpus import Recording, normalized_words, read_corpus
-from recognizer.files import bundled
-from recognizer.model import Model
-from recognizer.training.calibration import calibration_trials, fit_calibration
+from recipes.corpora import training_recordings
+from recipes.degrade import Degrader
+from recipes.networks.labels import read_words
+from recipes.networks.store import read_front_end, recipe_parser
+from recognizer.audio import read_audio
+from recognizer.model import Model, load_model
+from recognizer.support.files import bundled
 from recognizer.training.examples import Example, Preparation, make_example
 from recognizer.training.fitting import Fitter
 from recognizer.training.recipe import RECIPES
 from recognizer.training.train import plan_training
-from recognizer.training.trials import Trial
 
-FRONT_ENDS = {"compact": "compact", "accurate": "whisper"}
-# Templates gain nothing from more than a few hours, so only one LibriSpeech recording in so many is used.
-LIBRISPEECH_STEP = 3
-# The compact network errs more, so its weights need more phrases to settle.
-CALIBRATION_PHRASES = {"compact": 3600, "whisper": 1200}
+# Templates gain nothing from more than a few hours, so only one recording in so many is used.
+STEPS = {"an4": 1, "librispeech": 4, "voices": 1, "accented": 1}
 
 
-class Degrader:
-    """Leaves half of the audio clean. The rest is played at another speed, in noise or over a telephone."""
-
-    def __init__(self, corpora: Path) -> None:
-        self.recorded = [read_audio(clip.audio) for clip in read_corpus(corpora / "noise/train.jsonl")]
-        self._noises = Noises([to_pcm(clip) for clip in self.recorded], np.random.default_rng(1), count=120)
-
-    def __call__(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        if random.random() < 0.5:
-            return samples
-        samples = change_speed(samples, random.uniform(0.88, 1.1))
-        if random.random() < 0.75:
-            samples = self._in_noise(samples, random, random.uniform(3, 25))
-        if random.random() < 0.3:
-            samples = soxr.resample(soxr.resample(samples, SAMPLE_RATE, 8000), 8000, SAMPLE_RATE)
-        return samples.astype(np.float32)
-
-    def harshly(self, samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """A sentence can be recognised in louder noise than a word, so calibration should meet some."""
-        if len(samples) < 2 * SAMPLE_RATE or random.random() < 0.5:
-            return self(samples, random)
-        return self._in_noise(samples, random, random.uniform(-3, 8)).astype(np.float32)
-
-    def _in_noise(self, samples: np.ndarray, random: np.random.Generator, snr: float) -> np.ndarray:
-        gain = level(samples) * 10 ** (-snr / 20)
-        return samples + np.float32(gain) * self._noises.scene(random, len(samples))
-
-
-def training_recordings(corpora: Path, wanted: Callable[[Recording], bool]) -> tuple[list[Recording], ...]:
-    names = ("an4/train.jsonl", "librispeech/train.jsonl")
-    return tuple(list(filter(wanted, read_corpus(corpora / name))) for name in names)
-
-
-def template_examples(preparation: Preparation, corpora: Path, degrade: Degrader) -> Iterator[Example]:
-    an4, librispeech = training_recordings(corpora, lambda each: each.speaker not in CALIBRATION_SPEAKERS)
+def template_examples(preparation: Preparation, corpora: Path, work: Path) -> Iterator[Example]:
+    degrade = Degrader([read_audio(clip.audio) for clip in training_recordings(corpora, "noise")])
     random = np.random.default_rng(0)
-    for recording in an4 + librispeech[::LIBRISPEECH_STEP]:
-        yield make_example(preparation, recording, degrade(read_audio(recording.audio), random))
-
-
-def held_out_trials(model: Model, corpora: Path, degrade: Degrader) -> list[Trial]:
-    an4, librispeech = training_recordings(corpora, lambda each: each.speaker in CALIBRATION_SPEAKERS)
-    speech = [(read_audio(each.audio), normalized_words(each.text or "")) for each in an4 + librispeech[::2]]
-    others = chain(*training_recordings(corpora, lambda each: each.speaker not in CALIBRATION_SPEAKERS))
-    texts = [normalized_words(each.text or "") for each in others]
-    return calibration_trials(
-        model,
-        speech,
-        texts,
-        degrade.recorded[::3],
-        degrade.harshly,
-        CALIBRATION_PHRASES[model.front_end.name],
-    )
+    for name, step in STEPS.items():
+        for recording in training_recordings(corpora, name)[::step]:
+            if recording.id in read_words(work, name):  # the others were misread
+                yield make_example(preparation, recording, degrade(read_audio(recording.audio), random))
 
 
 def fit_templates(fitter: Fitter) -> Model:
@@ -96,17 +41,18 @@ def fit_templates(fitter: Fitter) -> Model:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=FRONT_ENDS)
-    parser.add_argument("--corpora", type=Path, default=CORPORA)
+    parser = recipe_parser(__doc__)
+    parser.add_argument("name", choices=["compact", "accurate"])
     options = parser.parse_args()
-    front_end = FRONT_ENDS[options.name]
-    recipe, degrade = RECIPES[front_end], Degrader(options.corpora)
-    preparation = plan_training(front_end, recipe)
-    examples = list(template_examples(preparation, options.corpora, degrade))
-    model = fit_templates(Fitter(preparation, examples, recipe))
-    calibration = fit_calibration(held_out_trials(model, options.corpora, degrade))
-    dataclasses.replace(model, calibration=calibration).save(
+    present = load_model(options.name)
+    name = present.front_end.name
+    front_end = read_front_end(options.work / f"{name}.npz")
+    preparation = dataclasses.replace(plan_training(name, RECIPES[name]), front_end=front_end)
+    examples = list(template_examples(preparation, options.corpora, options.work))
+    # The units stay, since users' compiled graphs name them.
+    model = fit_templates(Fitter(preparation, examples, RECIPES[name], table=present.contexts))
+    assert model.units_digest == present.units_digest
+    dataclasses.replace(model, calibration=present.calibration).save(
         bundled("data", "models", f"{options.name}.model")
     )
 

@@ -9,16 +9,19 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
 from recognizer.audio import SAMPLE_RATE
-from recognizer.files import bundled, write_text
+from recognizer.support.files import bundled, write_text
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 SAMPLES = {
     "coffee": "can i get a small cappuccino with oat milk",
     "latte": "a large latte",
+    "hesitant": "um, can i get a large, um, latte",
     "digits": "four one five nine two six",
     "yes": "yes",
     "nine": "nine",
     "open-window": "open window",
+    "reading-lamp": "turn on the reading lamp",
+    "soy-milk": "soy milk",
     "weather": "the weather is going to be lovely this afternoon",
 }
 
@@ -33,7 +36,7 @@ def main() -> None:
         samples = np.pad(0.7 * soxr.resample(speech, voice.config.sample_rate, SAMPLE_RATE), SAMPLE_RATE // 4)
         soundfile.write(folder / f"{name}.flac", samples, SAMPLE_RATE, subtype="PCM_16")
     entries = [
-        {"id": name, "audio": f"{name}.flac", "text": text, "speaker": "synthetic"}
+        {"id": name, "audio": f"{name}.flac", "text": text.replace(",", ""), "speaker": "synthetic"}
         for name, text in SAMPLES.items()
     ]
     write_text(folder / "samples.jsonl", "".join(json.dumps(entry) + "\n" for entry in entries))

@@ -24,10 +24,10 @@ def map_blocks(function: Callable[[np.ndarray], np.ndarray], states: np.ndarray)
 
 def main() -> None:
     work = recipe_parser(__doc__).parse_args().work
-    clean, rows = all_rows(work, TRAINING, "states"), all_rows(work, COPIES, "rows")
+    clean, rows = all_rows(work, TRAINING, "states"), all_rows(work, COPIES[:1], "rows")
     pairs = np.flatnonzero(rows != NO_ROW)[::4]
     before = clean[rows[pairs]].astype(np.float32)
-    after = all_rows(work, COPIES, "states")[pairs].astype(np.float32)
+    after = all_rows(work, COPIES[:1], "states")[pairs].astype(np.float32)
     mean = before.mean(axis=0)
     before, after = before - mean, after - after.mean(axis=0)
     shared, total = before.T @ after / len(pairs), (before.T @ before + after.T @ after) / len(pairs)

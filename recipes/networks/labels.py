@@ -8,18 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from recognizer.files import read_text
+from recipes.corpora import TRANSCRIBED, UNLABELLED
+from recognizer.support.files import read_text
 
-# A word is its phones, each with the 10 ms frames at which it starts and ends.
+# A word is its phones, each with the 20 ms frames at which it starts and ends.
 Word = list[tuple[str, int, int]]
 Third = tuple[str, int, str]  # phone, third, neighbour
-TRAINING = ("an4", "librispeech")
+TRAINING = (*TRANSCRIBED, *UNLABELLED)
 SILENCE, UNKNOWN = 0, -1
-_MINIMUM_COUNT = 60
+_MINIMUM_COUNT = 100
 
 
 @cache
 def read_words(work: Path, name: str) -> dict[str, list[Word]]:
+    if name not in TRANSCRIBED:
+        return {}
     words: dict[str, list[Word]] = json.loads(read_text(work / f"{name}.phones.json"))
     return words
 
@@ -53,7 +56,6 @@ class Classes:
         for word in words or []:
             numbers = self.of_phones([phone for phone, _, _ in word])
             for index, (_, start, end) in enumerate(word):
-                # The aligner's frame n is centred at n + 1.28, ours at 2t + 1, in units of 10 ms.
-                for t in range((start + 1) // 2, min(count, (end + 1) // 2)):
-                    labels[t] = numbers[3 * index + int(3 * (2 * t + 0.4 - start) / (end - start))]
+                for t in range(start, end):
+                    labels[t] = numbers[3 * index + int(3 * (t + 0.5 - start) / (end - start))]
         return labels

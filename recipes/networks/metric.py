@@ -37,3 +37,12 @@ class Metric(nn.Module):
         frames, labels = frames[known], labels[known]
         spread = 1 - (frames * functional.embedding(labels, self.prototypes())).sum(1).mean()
         return functional.cross_entropy(self.logits(frames), labels) + self._pull * spread
+
+    def distillation(self, frames: Tensor, targets: Tensor, labels: Tensor) -> Tensor:
+        """Cross-entropy with the classes' chances under `targets`, half replaced by the label where known."""
+        with torch.no_grad():
+            chances = self.logits(targets).softmax(1, torch.float32)
+            known = torch.nonzero(labels != UNKNOWN)[:, 0]
+            chances *= torch.where(labels != UNKNOWN, 0.5, 1.0)[:, None]
+            chances[known, labels[known]] += 0.5
+        return functional.cross_entropy(self.logits(frames), chances)

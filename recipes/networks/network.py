@@ -7,16 +7,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recognizer.frontend.compact import FRAMES_PER_STEP, MARGIN, CompactFrontEnd, pack_dense
-from recognizer.frontend.compact_kernels import (
+from recipes.networks.export import export_layers
+from recognizer.frontend.compact import (
     BAND_STRIDE,
+    FRAMES_PER_STEP,
     JOINED_PATCHES,
+    MARGIN,
     PATCH_BANDS,
     PATCH_FRAMES,
     STEP_FRAMES,
-    TAPS,
+    CompactFrontEnd,
 )
 from recognizer.frontend.mel import mel_filter_bank
+from recognizer.frontend.residual import TAPS
 
 BANDS, LOWEST_HERTZ, HIGHEST_HERTZ = 48, 50.0, 7600.0
 WIDTH, HIDDEN, PATCH_WIDTH, JOINED_WIDTH = 256, 512, 64, 48
@@ -44,7 +47,7 @@ def pack_clips(features: Sequence[np.ndarray]) -> tuple[Tensor, Tensor, Tensor]:
     return torch.from_numpy(packed), torch.from_numpy(steps), torch.from_numpy(np.concatenate(frames))
 
 
-def _standardize(rows: Tensor) -> Tensor:
+def standardize(rows: Tensor) -> Tensor:
     return functional.layer_norm(rows, rows.shape[-1:])
 
 
@@ -59,9 +62,10 @@ class Block(nn.Module):
 
     def forward(self, rows: Tensor, real: Tensor) -> Tensor:
         padded = functional.pad(rows * real, (0, 0, TAPS - 1 - self.ahead, self.ahead))
-        mixed = functional.conv2d(padded[None, None].permute(0, 3, 1, 2), self.taps, groups=WIDTH)
+        # With time as the height of the image, the gradient is many times faster than with it as the width.
+        mixed = functional.conv2d(padded[None, :, None].permute(0, 3, 1, 2), self.taps.mT, groups=WIDTH)
         mixed = mixed.permute(0, 2, 3, 1).reshape(-1, WIDTH)
-        return rows + self.contract(self.expand(_standardize(mixed)).relu_())
+        return rows + self.contract(self.expand(standardize(mixed)).relu_())
 
 
 class Network(nn.Module):
@@ -83,17 +87,10 @@ class Network(nn.Module):
         image = patches.view(1, len(by_band), -1, PATCH_WIDTH).permute(0, 3, 1, 2)
         weight = self.join.weight.view(JOINED_WIDTH, 1, JOINED_PATCHES, PATCH_WIDTH).permute(0, 3, 1, 2)
         joined = functional.conv2d(image, weight, self.join.bias, stride=(1, BAND_STRIDE)).relu_()
-        rows = _standardize(self.embed(joined.permute(0, 2, 3, 1).reshape(len(by_band), -1)))
+        rows = standardize(self.embed(joined.permute(0, 2, 3, 1).reshape(len(by_band), -1)))
         for block in self.blocks:
             rows = block(rows, real)
-        return _standardize(rows)
+        return standardize(rows)
 
     def export(self) -> CompactFrontEnd:
-        weights = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
-        for name in ("taps", "expand.weight", "expand.bias", "contract.weight", "contract.bias"):
-            weights[name] = np.stack([weights[f"blocks.{index}.{name}"] for index in range(len(AHEAD))])
-        taps = np.ascontiguousarray(weights["taps"][:, :, 0, 0].swapaxes(1, 2))
-        arrays = {"filter_bank": filter_bank(), "taps": taps, "ahead": np.array(AHEAD, np.int64)}
-        for name in ("patch", "join", "embed", "expand", "contract", "head"):
-            arrays |= pack_dense(name, weights[f"{name}.weight"], weights[f"{name}.bias"])
-        return CompactFrontEnd(arrays)
+        return CompactFrontEnd({"filter_bank": filter_bank(), **export_layers(self.state_dict(), AHEAD)})

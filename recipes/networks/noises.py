@@ -76,10 +76,28 @@ def _water(random: Random) -> np.ndarray:
     return total[:LENGTH]
 
 
+def tune(random: Random) -> np.ndarray:
+    """One to three voices of notes with harmonics, plucked or held."""
+    total = np.zeros(LENGTH)
+    for _ in range(random.integers(1, 4)):
+        base, beat = log_uniform(random, 80, 900), int(SAMPLE_RATE * log_uniform(random, 0.1, 0.7))
+        harmonics = random.uniform(0.2, 1, random.integers(1, 12))
+        harmonics /= np.arange(1, len(harmonics) + 1) ** random.uniform(0.3, 2)
+        time, sounding = _TIME[:beat], random.uniform(0.5, 1) * beat / SAMPLE_RATE
+        envelope = np.exp(-time * random.choice([0, 3, 10])) * np.clip(
+            200 * np.minimum(time, sounding - time), 0, 1
+        )
+        for start in range(0, LENGTH - beat, beat):
+            pitches = base * 2 ** (random.integers(13) / 12) * np.arange(1, len(harmonics) + 1)
+            waves = np.sin(2 * np.pi * np.outer(time, pitches.astype(np.float32)))
+            total[start : start + beat] += envelope * (waves @ (harmonics * (pitches < SAMPLE_RATE / 2)))
+    return total
+
+
 class Noises:
-    def __init__(self, recorded: Sequence[np.ndarray], random: Random, count: int = 900) -> None:
+    def __init__(self, recorded: Sequence[np.ndarray], random: Random, count: int = 1600) -> None:
         self._recorded = [np.trim_zeros(from_pcm(pcm)) for pcm in recorded]
-        makers = [self._replay] * 5 + [_hiss] * 3 + [_clatter] * 3 + [_hum, _water]
+        makers = [self._replay] * 6 + [_hiss] * 3 + [_clatter] * 4 + [_hum, _water, tune]
         clips = (makers[index % len(makers)](random) for index in range(count))
         self._clips = [(clip / level(clip)).astype(np.float32) for clip in clips]
         self._steady = [(clip / level(clip)).astype(np.float32) for clip in map(_hiss, [random] * 100)]

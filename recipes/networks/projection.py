@@ -4,132 +4,115 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.linalg import eigh
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.data import Dataset
 
-from benchmarks.common import ROOT
 from recipes.networks.clips import NO_ROW, Speech
-from recipes.networks.content import map_blocks
 from recipes.networks.copies import COPIES
+from recipes.networks.export import export_layers
 from recipes.networks.labels import TRAINING, UNKNOWN, Classes
+from recipes.networks.loop import fit
 from recipes.networks.metric import Metric
-from recipes.networks.muon import Optimizer, rate_share
-from recipes.networks.network import DIMENSION
+from recipes.networks.network import DIMENSION, WIDTH, Block, standardize
 from recipes.networks.padding import encoder_arrays
-from recipes.networks.store import all_rows, recipe_parser
-from recognizer.archive import nest
-from recognizer.frontend.loading import write_front_end
+from recipes.networks.store import Store, recipe_parser, write_front_end
+from recognizer.frontend.residual import TAPS
 from recognizer.frontend.whisper import WhisperFrontEnd
+from recognizer.support.archive import nest
 
-HIDDEN = 512
-BATCH = 2048
-DETAIL = 64  # content directions that a frame should still tell
+BLOCKS = 3
+BATCH_FRAMES = 6144
+CLEAN_SHARE = 0.12
+DETAIL, DETAIL_WEIGHT = 64, 2.0  # content directions that a frame should still tell, for enrolled words
+_CLEAN_FRAMES = 200
 
 
-class Examples:
-    def __init__(self, work: Path) -> None:
-        self.classes = Classes(work)
-        self.labels = Speech(work, self.classes).labels
-        self.clean = all_rows(work, TRAINING, "states")
-        self.content = np.load(work / "content.npy")
-        self._distorted = all_rows(work, COPIES, "states")
-        self._rows = all_rows(work, COPIES, "rows")
-        self._labelled = np.flatnonzero(self.labels[:-1] != UNKNOWN)
+class Batches(Dataset):
+    """States of clips end to end with gaps between them, which rows are real, their labels and content."""
 
-    def draw(self, random: np.random.Generator, count: int) -> tuple[Tensor, np.ndarray]:
-        """States, half of them distorted, and the clean frames that they stand for."""
-        clean, distorted = (
-            random.choice(self._labelled, count // 2),
-            random.choice(len(self._rows), count // 2),
-        )
-        states = torch.from_numpy(np.concatenate([self.clean[clean], self._distorted[distorted]]))
-        return states.float(), np.concatenate([clean, self._rows[distorted]])
+    def __init__(self, work: Path, speech: Speech) -> None:
+        self._labels, self._content = speech.labels, np.load(work / "content.npy", mmap_mode="r")
+        self._distorted, self._clean = [], []
+        for name in COPIES:
+            states, rows = (Store(work / f"{name}.{kind}.bin").values() for kind in ("states", "rows"))
+            self._distorted += zip(states, rows, strict=True)
+        for name in TRAINING:
+            pairs = zip(Store(work / f"{name}.states.bin").values(), speech.corpora[name], strict=True)
+            self._clean += [(states, each.first_row) for states, each in pairs if each.words]
+
+    def _clip(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        if random.random() > CLEAN_SHARE:
+            return self._distorted[random.integers(len(self._distorted))]
+        states, first_row = self._clean[random.integers(len(self._clean))]
+        start = random.integers(max(1, len(states) - _CLEAN_FRAMES))
+        states = states[start : start + _CLEAN_FRAMES]
+        return states, first_row + start + np.arange(len(states))
+
+    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
+        random = np.random.default_rng([1, step])
+        states = np.zeros((BATCH_FRAMES, self._clean[0][0].shape[1]), np.float16)
+        rows, real, at = np.full(BATCH_FRAMES, NO_ROW), np.zeros(BATCH_FRAMES, bool), 0
+        while at < BATCH_FRAMES:
+            clip, clip_rows = (part[: BATCH_FRAMES - at] for part in self._clip(random))
+            span = slice(at, at + len(clip))
+            states[span], rows[span], real[span] = clip, clip_rows, True
+            at = span.stop + TAPS // 2
+        speech = rows != NO_ROW
+        labels = np.where(real, self._labels[rows], UNKNOWN)
+        return states, real[:, None].astype("f"), labels, speech, self._content[rows[speech], :DETAIL]
 
 
 class Projection(nn.Module):
     def __init__(self, sample: Tensor) -> None:
         super().__init__()
-        self._mean, self._deviation = sample.mean(0), sample.std(0)
-        self.linear = nn.Linear(len(self._mean), DIMENSION)
-        self.expand, self.contract = (
-            nn.Linear(len(self._mean), HIDDEN),
-            nn.Linear(HIDDEN, DIMENSION, bias=False),
-        )
+        self._centre, self._gain = sample.mean(0), 1 / sample.std(0)
+        self.embed, self.head = nn.Linear(len(self._centre), WIDTH), nn.Linear(WIDTH, DIMENSION)
+        self.blocks = nn.ModuleList(Block(ahead=TAPS // 2) for _ in range(BLOCKS))
 
-    def forward(self, states: Tensor) -> Tensor:
-        states = (states - self._mean) / self._deviation
-        return functional.normalize(self.linear(states) + self.contract(self.expand(states).relu_()))
+    def forward(self, states: Tensor, real: Tensor) -> Tensor:
+        rows = standardize(self.embed(states.float().sub_(self._centre).mul_(self._gain)))
+        for block in self.blocks:
+            rows = block(rows, real)
+        return functional.normalize(self.head(standardize(rows)).float())
 
-    @torch.no_grad()
-    def arrays(self) -> dict[str, np.ndarray]:
-        origin = -self._mean / self._deviation
-        tensors = {
-            "linear": (self.linear.weight / self._deviation).T,
-            "bias": self.linear(origin),
-            "expand": (self.expand.weight / self._deviation).T,
-            "expand_bias": self.expand(origin),
-            "contract": self.contract.weight.T,
+    def export(self, work: Path) -> WhisperFrontEnd:
+        arrays = export_layers(self.state_dict(), [block.ahead for block in self.blocks]) | {
+            "centre": self._centre.numpy(),
+            "gain": self._gain.numpy(),
         }
-        return {name: tensor.contiguous().numpy() for name, tensor in tensors.items()}
+        return WhisperFrontEnd(encoder_arrays(work) | nest("network", arrays))
 
 
-def discriminant_arrays(examples: Examples) -> dict[str, np.ndarray]:
-    """The baseline: linear discriminant analysis of the same classes, with no hidden layer."""
-    drawn, rows = examples.draw(np.random.default_rng(0), 200_000)
-    labels = examples.labels[rows]
-    states, labels = drawn.numpy()[labels != UNKNOWN], labels[labels != UNKNOWN]
-    mean = states.mean(axis=0)
-    states -= mean
-    sums = np.zeros((len(examples.classes), len(mean)))
-    np.add.at(sums, labels, states)
-    between = sums.T @ (sums / np.maximum(np.bincount(labels, minlength=len(sums)), 1)[:, None]) / len(states)
-    within = states.T @ states / len(states) - between + 1e-4 * np.eye(len(mean))
-    linear = eigh(between, within)[1][:, -DIMENSION:].astype(np.float32)
-    hidden = {"expand": (len(mean), 0), "expand_bias": (0,), "contract": (0, DIMENSION)}
-    return {"linear": linear, "bias": -mean @ linear} | {
-        k: np.zeros(shape, "f") for k, shape in hidden.items()
-    }
+class Learner(nn.Module):
+    def __init__(self, sample: Tensor, metric: Metric) -> None:
+        super().__init__()
+        self.network, self.metric, self.detail = Projection(sample), metric, nn.Linear(DIMENSION, DETAIL)
 
-
-def learn(
-    examples: Examples, steps: int, detail_weight: float = 2.0, **shape: float
-) -> tuple[Projection, Metric]:
-    torch.manual_seed(0)
-    random = np.random.default_rng(0)
-    projection = Projection(examples.draw(random, 20_000)[0])
-    metric, detail = Metric(examples.classes, examples.labels, **shape), nn.Linear(DIMENSION, DETAIL)
-    matrices = [projection.linear.weight, projection.expand.weight, projection.contract.weight]
-    optimizer = Optimizer(nn.ModuleList([projection, metric, detail]), matrices, 0.015, 0.006)
-    for step in range(steps):
-        states, rows = examples.draw(random, BATCH)
-        frames, speech = projection(states), rows != NO_ROW
-        content = torch.from_numpy(examples.content[rows[speech], :DETAIL]).float()
-        loss = metric(frames, torch.from_numpy(examples.labels[rows]))
-        loss = loss + detail_weight * functional.mse_loss(detail(frames[speech] * DIMENSION**0.5), content)
-        optimizer.step(loss, rate_share(step, steps))
-    return projection, metric
-
-
-def front_end_with(work: Path, projection: dict[str, np.ndarray]) -> WhisperFrontEnd:
-    return WhisperFrontEnd(encoder_arrays(work) | nest("projection", projection))
+    def forward(
+        self, states: Tensor, real: Tensor, labels: Tensor, speech: Tensor, content: Tensor
+    ) -> Tensor:
+        frames = self.network(states, real)
+        detail = functional.mse_loss(self.detail(frames[speech] * DIMENSION**0.5), content.float())
+        return torch.stack([self.metric(frames, labels), DETAIL_WEIGHT * detail])
 
 
 def main() -> None:
     parser = recipe_parser(__doc__)
-    parser.add_argument("--steps", type=int, default=700)
-    parser.add_argument("--lda", action="store_true", help="write the baseline, and nothing for the student")
-    parser.add_argument("--output", type=Path, default=ROOT / "data" / "front_ends" / "whisper.npz")
+    parser.add_argument("--steps", type=int, default=7000)
     options = parser.parse_args()
-    examples = Examples(options.work)
-    if options.lda:
-        write_front_end(options.output, front_end_with(options.work, discriminant_arrays(examples)))
-        return
-    projection, metric = learn(examples, options.steps)
-    front_end = front_end_with(options.work, projection.arrays())
-    write_front_end(options.output, front_end)
-    np.save(options.work / "targets.npy", map_blocks(front_end.project, examples.clean))
-    torch.save(metric.state_dict(), options.work / "metric.pt")
+    work = options.work
+    torch.manual_seed(0)
+    classes = Classes(work)
+    speech = Speech(work, classes)
+    batches = Batches(work, speech)
+    sample = torch.from_numpy(np.concatenate([batches[step][0] for step in range(8)])).float()
+    learner = Learner(sample, Metric(classes, speech.labels))
+
+    def save(network: Projection) -> None:
+        write_front_end(work / "whisper.npz", network.export(work))
+
+    fit(learner, batches, options.steps, 0.012, work / "projection.pt", save)
 
 
 if __name__ == "__main__":

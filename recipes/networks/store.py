@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import CORPORA, ROOT
-from recognizer.files import atomic_write, read_text, write_text
+from recipes.places import CORPORA, ROOT
+from recognizer.frontend.base import FrontEnd
+from recognizer.frontend.registry import front_end_from_arrays
+from recognizer.support.archive import read_archive, write_archive
+from recognizer.support.files import atomic_write, read_text, write_text
 
 VERSION = 1
 
@@ -16,7 +19,7 @@ VERSION = 1
 def recipe_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--work", type=Path, default=ROOT / "build" / "networks", help="about 10 GB")
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "networks", help="about 30 GB")
     return parser
 
 
@@ -65,3 +68,12 @@ def to_pcm(samples: np.ndarray) -> np.ndarray:
 
 def from_pcm(pcm: np.ndarray) -> np.ndarray:
     return pcm * np.float32(1 / 32768)
+
+
+def write_front_end(path: Path, front_end: FrontEnd) -> None:
+    write_archive(path, "front end", 1, {"name": front_end.name}, front_end.arrays)
+
+
+def read_front_end(path: Path) -> FrontEnd:
+    header, arrays = read_archive(path, "front end", 1)
+    return front_end_from_arrays(header["name"], arrays)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from recipes.networks.labels import TRAINING
 from recipes.networks.padding import encoder_arrays
 from recipes.networks.store import Store, finish_store, from_pcm, recipe_parser
 from recognizer.frontend.whisper import WhisperStates
@@ -18,7 +19,7 @@ def encode(work: Path, name: str) -> Store:
 
 def main() -> None:
     parser = recipe_parser(__doc__)
-    parser.add_argument("names", nargs="+")
+    parser.add_argument("names", nargs="*", default=TRAINING)
     options = parser.parse_args()
     for name in options.names:
         print(name, len(encode(options.work, name).rows), "frames", flush=True)

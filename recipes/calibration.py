@@ -1,0 +1,155 @@
+"""Fit a model's match score and confidences, on speakers and noises that it has never heard."""
+
+import dataclasses
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import librosa
+import numpy as np
+
+from recipes.corpora import held_out_recordings, training_recordings
+from recipes.degrade import Degrader
+from recipes.enrolled_trials import enrolled_trials
+from recipes.networks.noises import Random, level, log_uniform, tune
+from recipes.networks.store import recipe_parser
+from recognizer.alignment import Finder
+from recognizer.audio import SAMPLE_RATE, read_audio
+from recognizer.confidence.judge import SPOILS
+from recognizer.corpus import normalized_words
+from recognizer.decoding.levels import heard_frames
+from recognizer.model import Model, load_model
+from recognizer.support.files import bundled, write_text
+from recognizer.training.calibration import STAKES, fit_calibration
+from recognizer.training.pieces import Piece, Timed, cut_pieces, timed
+from recognizer.training.train import train
+from recognizer.training.trials import Trial, Trials
+
+PIECES = {"an4": 900, "librispeech": 1300, "voices": 900, "accented": 800, "commands": 500}
+SOUNDS = 300
+# MFCC models dictate so poorly that few such trials are right, and a weak one would refuse its own speakers.
+_MFCC_STAKES = STAKES | {"dictation": 20.0}
+_RECORDINGS_OF_AN_ENROLMENT = 20
+_TRIALS_FOR_A_UNIT_OF_PULL = 2250
+# Added to the log odds against each word and gap: the least that kept wrong matches in bounds on dev data.
+_CAUTION = {"accurate": 0.1}
+
+
+class Interruptions:
+    """Coughs and bangs, and "uh" and "um". No corpus marks those, so they are slowed from other words."""
+
+    def __init__(self, degrader: Degrader, speech: Sequence[tuple[np.ndarray, str]]) -> None:
+        self._noises, self._hesitations = degrader.noises, []
+        for samples, text in speech:
+            phones = [phone for word in Finder(samples, model="compact").align(text) for phone in word.parts]
+            for vowel, following in zip(phones, phones[1:], strict=False):
+                if vowel.text in ("ah", "ax") and vowel.end - vowel.start > 0.09:
+                    end = following.end if following.text == "m" else vowel.end
+                    self._hesitations.append(
+                        samples[int((vowel.start + 0.01) * SAMPLE_RATE) : int((end - 0.01) * SAMPLE_RATE)]
+                    )
+
+    def __call__(self, beside: np.ndarray, random: Random) -> np.ndarray:
+        length = int(random.uniform(0.2, 0.5) * SAMPLE_RATE)
+        if random.random() < 0.5:
+            sound = self._noises.burst(random, length) * log_uniform(random, 0.3, 2)
+        else:
+            sound = self._hesitations[random.integers(len(self._hesitations))]
+            sound = librosa.effects.time_stretch(sound, rate=len(sound) / length, n_fft=512)
+            sound *= 0.7 / level(sound)
+        return np.pad(sound * level(beside), random.integers(0, SAMPLE_RATE // 5, 2))
+
+
+def sounds_without_speech(
+    degrader: Degrader, recorded: Sequence[np.ndarray], random: Random
+) -> Iterator[np.ndarray]:
+    yield from recorded
+    for number in range(SOUNDS):
+        length = int(log_uniform(random, 0.3, 5) * SAMPLE_RATE)
+        kinds = (degrader.noises.scene, degrader.noises.burst, lambda random, length: tune(random)[:length])
+        sound = np.pad(kinds[number % 3](random, length), random.integers(0, SAMPLE_RATE // 2, 2))
+        yield degrader(
+            (sound + 1e-3 * level(sound) * random.standard_normal(len(sound))).astype("f") / 10, random
+        )
+
+
+def held_out_audio(
+    model: Model, corpora: Path, share: float, clean: bool, seed: int
+) -> tuple[list[Piece], list[np.ndarray], dict[str, list[Timed]]]:
+    """Pieces of speech, the frames of other sounds, and each speaker's speech."""
+    random = np.random.default_rng(seed)
+    speech = {
+        name: [(read_audio(each.audio), each) for each in held_out_recordings(corpora, name)]
+        for name in PIECES
+    }
+    recorded = [read_audio(clip.audio) for clip in held_out_recordings(corpora, "noise")]
+    prose = [(samples, each.text or "") for samples, each in speech["librispeech"]]
+    degrader = Degrader(recorded, [samples for samples, _ in prose], lowest_snr=15.0 if clean else -4.0)
+    interrupt, pieces, speakers = Interruptions(degrader, prose[::3]), [], defaultdict(list)
+    for name, recordings in speech.items():
+        aligned = [timed(model, samples, normalized_words(each.text or "")) for samples, each in recordings]
+        pieces += cut_pieces(model, aligned, int(share * PIECES[name]), random, degrader, interrupt)
+        for (_, recording), each in zip(recordings, aligned, strict=True):
+            speakers[f"{name} {recording.speaker}"].append(each)
+    sounds = [heard_frames(model, sound) for sound in sounds_without_speech(degrader, recorded, random)]
+    return [pieces[index] for index in random.permutation(len(pieces))], sounds, speakers
+
+
+def speakers_trials(model: Model, speakers: Mapping[str, Sequence[Timed]]) -> Iterator[Trial]:
+    random = np.random.default_rng(0)
+    for speech in speakers.values():
+        for first in range(0, len(speech), _RECORDINGS_OF_AN_ENROLMENT):
+            yield from enrolled_trials(model, speech[first : first + _RECORDINGS_OF_AN_ENROLMENT], random)
+
+
+def typical_mfcc_models(corpora: Path) -> Iterator[Model]:
+    """From about an hour of speech and from ten minutes, as users might bring."""
+    for steps in ({"an4": 1, "librispeech": 16}, {"an4": 8, "librispeech": 120}):
+        yield train(
+            [each for name, step in steps.items() for each in training_recordings(corpora, name)[::step]]
+        ).model
+
+
+def other_texts(corpora: Path) -> list[list[str]]:
+    recordings = [each for name in ("librispeech", "an4") for each in training_recordings(corpora, name)[::2]]
+    return [normalized_words(each.text or "") for each in recordings]
+
+
+def model_trials(model: Model, corpora: Path, share: float, seed: int) -> Iterator[Trial]:
+    pieces, sounds, speakers = held_out_audio(model, corpora, share, model.front_end.name == "mfcc", seed)
+    yield from Trials(model, pieces, sounds, other_texts(corpora))
+    yield from speakers_trials(model, speakers)
+
+
+def main() -> None:
+    parser = recipe_parser(__doc__)
+    parser.add_argument(
+        "model", help="a bundled one, which is rewritten; mfcc or a file, for data/calibration/"
+    )
+    parser.add_argument("--share", type=float, default=1.0, help="of the usual number of trials")
+    parser.add_argument("--samples", type=int, default=3, help="how often the trials are drawn")
+    options = parser.parse_args()
+    models = (
+        list(typical_mfcc_models(options.corpora)) if options.model == "mfcc" else [load_model(options.model)]
+    )
+    share, model = options.share / len(models), models[0]
+    trials = [
+        trial
+        for each in models
+        for seed in range(options.samples)
+        for trial in model_trials(each, options.corpora, share, seed)
+    ]
+    stakes = _MFCC_STAKES if options.model == "mfcc" else STAKES
+    calibration = fit_calibration(trials, pull=len(trials) / _TRIALS_FOR_A_UNIT_OF_PULL, stakes=stakes)
+    if model.bundled_name:
+        calibration["output_bias"][SPOILS] += _CAUTION.get(model.name, 0.0)
+        dataclasses.replace(model, calibration=calibration).save(
+            bundled("data", "models", f"{model.name}.model")
+        )
+    else:
+        write_text(bundled("data", "calibration", f"{model.front_end.name}.json"), json.dumps(calibration))
+
+
+if __name__ == "__main__":
+    main()

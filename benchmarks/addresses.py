@@ -83,7 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=SEEDS, default="test")
     parser.add_argument("--count", type=int, default=150)
-    parser.add_argument("--model", default="compact")
+    parser.add_argument("--model", default="accurate")
     parser.add_argument("--folder", type=Path, default=FOLDER)
     parser.add_argument("--no-reject", action="store_true")
     parser.add_argument("--errors", action="store_true", help="list the wrong answers")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 
-from benchmarks.common import CORPORA, peak_megabytes, print_table, timed
+from benchmarks.common import peak_megabytes, print_table, timed
+from recipes.places import CORPORA
 from recognizer import Recognizer
 from recognizer.alignment import Finder, Span
 from recognizer.audio import SAMPLE_RATE, read_audio
@@ -144,7 +145,7 @@ def _inside(span: Span, place: Place) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--model", default="compact")
+    parser.add_argument("--model", default="accurate")
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="Of AN4, for the steps.")
     parser.add_argument("--trials", type=int, default=10)
     parser.add_argument("--thresholds", type=float, nargs="+", default=[0.7, 0.9, 0.99])

@@ -8,8 +8,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.accuracy import Ours, corpus, said, write_an4_bigram
-from benchmarks.common import CORPORA, peak_megabytes, print_table, timed
+from benchmarks.common import peak_megabytes, print_table, timed
+from benchmarks.systems import Ours, corpus, said, write_an4_bigram
+from recipes.places import CORPORA
 from recognizer.evaluation import score
 
 AN4 = CORPORA / "an4"

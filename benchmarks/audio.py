@@ -8,7 +8,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from benchmarks.common import CORPORA, print_table, timed
+from benchmarks.common import print_table, timed
+from recipes.places import CORPORA
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import read_corpus
 

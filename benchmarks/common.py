@@ -1,15 +1,9 @@
-"""What the benchmarks and recipes share: where the corpora are, CPU clocks and tables."""
+"""What the benchmarks share: CPU clocks and tables."""
 
-import os
 import resource
 import time
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import TypeVar
-
-ROOT = Path(__file__).parent.parent
-SHARED = Path(os.environ.get("RECOGNIZER_SHARED", ROOT.parent / "shared"))
-CORPORA = SHARED / "corpora"
 
 Value = TypeVar("Value")
 

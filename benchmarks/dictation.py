@@ -4,7 +4,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import CORPORA, print_table, timed
+from benchmarks.common import print_table, timed
+from recipes.places import CORPORA
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording, read_corpus
 from recognizer.evaluation import score

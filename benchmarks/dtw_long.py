@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from benchmarks.common import CORPORA, peak_megabytes, print_table, timed
+from benchmarks.common import peak_megabytes, print_table, timed
+from recipes.places import CORPORA
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import read_corpus
 

@@ -6,20 +6,26 @@ FSDD (English digits at 8 kHz, under made-up names) has takes 0 to 2 and 3 to 4.
 
 import argparse
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.common import CORPORA, print_table
+from benchmarks.common import print_table
+from benchmarks.systems import share
+from recipes.enrolled_trials import enrolled_trials
+from recipes.places import CORPORA
 from recognizer import Recognizer
 from recognizer.alignment import Finder
 from recognizer.audio import SAMPLE_RATE, read_audio
-from recognizer.corpus import read_corpus
+from recognizer.confidence.judge import judge
+from recognizer.corpus import normalized_words, read_corpus
 from recognizer.grammar import phrase_grammar
 from recognizer.model import Model, load_model
 from recognizer.training.enrolment import Take, enroll
+from recognizer.training.pieces import timed
 
 RIVAL_NAMES = ["alice", "bob", "carol", "david", "emma", "frank", "grace", "henry", "irene", "karen", "maria"]
 
@@ -116,20 +122,42 @@ def without_silence(samples: np.ndarray) -> np.ndarray:
 
 
 def spliced_row(speakers: list[Speaker], models: list[Model], sentences: list) -> list[str]:
-    """The slot holds the enrolled words and some typed names, and the sentence must be accepted and right."""
-    right = []
+    """The slot holds typed names and the enrolled words; for false accepts, the half that was not said."""
+    right, accepted, false = [], [], []
     for number, (speaker, model) in enumerate(zip(speakers, models, strict=True)):
-        own = sentences[number :: len(speakers)]
-        names = [*speaker, *RIVAL_NAMES]
-        phrases = [f"{before} {name} {after}" for before, _, after, _ in own for name in names]
-        recognizer = Recognizer(phrase_grammar(phrases), model=model)
+        own, words = sentences[number :: len(speakers)], sorted(speaker)
+        whole, *halves = (
+            Recognizer(
+                phrase_grammar(f"{a} {name} {b}" for a, _, b, _ in own for name in [*names, *RIVAL_NAMES]),
+                model=only(model, names),
+            )
+            for names in (words, words[1::2], words[::2])
+        )
         tests = [(word, test) for word, said in speaker.items() for test in said.tests]
         for index, (word, test) in enumerate(tests):
             before, first, after, last = own[index % len(own)]
             name = without_silence(test)
-            samples = np.concatenate([first, name * (np.concatenate([first, last]).std() / name.std()), last])
-            right.append(recognizer.decode(samples).text == f"{before} {word} {after}")
-    return [str(len(right)), f"{np.mean(right):.1%}"]
+            name = name * (np.concatenate([first, last]).std() / name.std())
+            frames = whole.frames(np.concatenate([first, name, last]))
+            result, text = whole.decode_frames(frames), f"{before} {word} {after}"
+            right.append(any(best.text == text for best in result.nbest))
+            accepted.append(result.text == text)
+            false.append(halves[words.index(word) % 2].decode_frames(frames).status == "match")
+    return [str(len(right)), *(f"{np.mean(outcomes):.1%}" for outcomes in (right, accepted, false))]
+
+
+def own_sentences_row(corpora: Path, model: Model) -> list[str]:
+    """A word is cut from a speaker's sentence and enrolled, and tested within another of theirs."""
+    speech, random = defaultdict(list), np.random.default_rng(0)
+    for each in read_corpus(corpora / "librispeech/dev.jsonl") + read_corpus(corpora / "an4/dev.jsonl"):
+        speech[each.speaker].append(timed(model, read_audio(each.audio), normalized_words(each.text or "")))
+    accepted = defaultdict(list)
+    for own in speech.values():
+        for first in range(0, len(own), 20):
+            for trial in enrolled_trials(model, own[first : first + 20], random, in_sentences=1):
+                passes = judge(model, trial.evidence).match_score >= model.settings.threshold
+                accepted[trial.kind].append(passes and (trial.is_match or trial.kind == "not enrolled"))
+    return [share(accepted["enrolled"]), share(accepted["not enrolled"])]
 
 
 def warning_rows(model: Model, speakers: list[Speaker]) -> Iterator[list[str]]:
@@ -156,8 +184,10 @@ def warning_rows(model: Model, speakers: list[Speaker]) -> Iterator[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--model", default="compact")
-    parser.add_argument("--parts", nargs="+", default=["isolated", "spliced", "typed", "warnings"])
+    parser.add_argument("--model", default="accurate")
+    parser.add_argument(
+        "--parts", nargs="+", default=["isolated", "spliced", "sentences", "typed", "warnings"]
+    )
     options = parser.parse_args()
     model, sets = load_model(options.model), read_speakers(options.corpora)
     models = {
@@ -165,14 +195,16 @@ def main() -> None:
         for name, speakers in sets.items()
         for count in (1, 3)
     }
+    rejection = ["right and accepted", "false accepts", "right and accepted at 5% false accepts"]
     if "isolated" in options.parts:
-        rejection = ["right and accepted", "false accepts", "right and accepted at 5% false accepts"]
         rows = ([*key, *isolated_row(sets[key[0]], own)] for key, own in models.items())
         print_table(["words", "takes", "tests", "right, no rejection", *rejection], rows)
     if "spliced" in options.parts:
         sentences = carriers(options.corpora, model)
         rows = ([*key, *spliced_row(sets[key[0]], own, sentences)] for key, own in models.items())
-        print_table(["words", "takes", "spliced sentences", "right and accepted"], rows)
+        print_table(["words", "takes", "spliced sentences", "right, no rejection", *rejection[:2]], rows)
+    if "sentences" in options.parts:
+        print_table(rejection[:2], [own_sentences_row(options.corpora, model)])
     if "typed" in options.parts:
         rows = ([count, *typed_row(sets["fsdd"], models["fsdd", count])] for count in (1, 3))
         print_table(["takes", "enrolled digits right", "typed digits right"], rows)

@@ -6,18 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import CORPORA, print_table, timed
-from recognizer.archive import section
+from benchmarks.common import print_table, timed
+from recipes.networks.store import read_front_end
+from recipes.places import CORPORA
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording, read_corpus
 from recognizer.dtw import distance
 from recognizer.evaluation.noise import add_noise
-from recognizer.frontend import FrontEnd, bundled_front_end
-from recognizer.frontend.loading import read_front_end
+from recognizer.frontend.base import FrontEnd
 from recognizer.frontend.mel import MelAnalyser
+from recognizer.frontend.registry import named_front_end
 from recognizer.frontend.whisper import FRAME, load_encoder
 from recognizer.frontend.whisper_encoder import Padding, log_mel
 from recognizer.frontend.whisper_weights import weights_path
+from recognizer.support.archive import section
 
 Take = tuple[Recording, np.ndarray]
 CHUNK = SAMPLE_RATE // 10
@@ -77,7 +79,7 @@ def speed(front_end: FrontEnd, audio: Sequence[np.ndarray]) -> list[str]:
 
 def padding_errors(audio: Sequence[np.ndarray]) -> list[tuple[str, str]]:
     """How far the encoder's last layer is from its value on 30 s of input, as a share of its variance."""
-    arrays, encoder = bundled_front_end("whisper").arrays(), load_encoder(weights_path())
+    arrays, encoder = named_front_end("whisper").arrays, load_encoder(weights_path())
     analyser, summary = MelAnalyser(arrays["filter_bank"]), Padding(**section(arrays, "padding"))
 
     def last_layer(extra_frames: int, padding: Padding | None) -> np.ndarray:
@@ -107,9 +109,7 @@ def main() -> None:
         print_table(["after the word", "squared error"], padding_errors(digits))
         return
     audio = [read_audio(recording.audio) for recording in read_corpus(options.corpora / "an4/dev.jsonl")]
-    chosen = {
-        n: read_front_end(n) if n.endswith(".npz") else bundled_front_end(n) for n in options.front_ends
-    }
+    chosen = {n: read_front_end(n) if n.endswith(".npz") else named_front_end(n) for n in options.front_ends}
     print_table(
         ["front end", "digits", "digits at 6 dB", "Arabic", "CPU s per s", "in 100 ms chunks"],
         ([name, *accuracy(one, options.corpora), *speed(one, audio)] for name, one in chosen.items()),

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import CORPORA, print_table
+from benchmarks.common import print_table
+from recipes.places import CORPORA
 from recognizer import Recognizer
 from recognizer.alignment import Finder
 from recognizer.audio import SAMPLE_RATE, read_audio
@@ -39,7 +40,7 @@ def interrupted(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--model", default="compact")
+    parser.add_argument("--model", default="accurate")
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--drop-costs", type=float, nargs="+", help="Default: the model's.")
     parser.add_argument("--repeats", type=int, default=3, help="Interrupted copies of each recording.")

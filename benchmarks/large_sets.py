@@ -9,8 +9,9 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.common import CORPORA, print_table
+from benchmarks.common import print_table
 from benchmarks.process import run_recognizer
+from recipes.places import CORPORA
 from recognizer.corpus import read_corpus
 
 

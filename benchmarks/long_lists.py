@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import CORPORA, print_table, timed
+from benchmarks.common import print_table, timed
+from recipes.places import CORPORA
 from recognizer import Model, Recognizer, load_model
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording, read_corpus
@@ -84,7 +85,7 @@ def rows(corpora: Path, model: Model) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="compact")
+    parser.add_argument("--model", default="accurate")
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     arguments = parser.parse_args()
     print_table(["speech", "found", "CPU s per s"], rows(arguments.corpora, load_model(arguments.model)))

@@ -10,7 +10,8 @@ from typing import get_args
 
 import numpy as np
 
-from benchmarks.common import CORPORA, print_table, timed
+from benchmarks.common import print_table, timed
+from recipes.places import CORPORA
 from recognizer.corpus import read_corpus
 from recognizer.ngram import Smoothing, perplexity, read_arpa, train_ngram
 

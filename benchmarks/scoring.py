@@ -12,8 +12,9 @@ from pathlib import Path
 
 import jiwer
 
-from benchmarks.common import CORPORA, print_table, timed
+from benchmarks.common import print_table, timed
 from benchmarks.process import run_recognizer
+from recipes.places import CORPORA
 from recognizer.corpus import read_corpus
 from recognizer.evaluation import score
 

@@ -11,19 +11,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import CORPORA, peak_megabytes, print_table, timed
+from benchmarks.common import peak_megabytes, print_table, timed
+from recipes.places import CORPORA
 
 TASKS = [
     ("barista", 1),
     ("values", 1000),
     ("values", 10_000),
     ("values", 100_000),
+    ("trigram", 1),
     ("rules", 1000),
     ("rules", 10_000),
 ]
 DESCRIPTIONS = {
     "barista": "compile `barista.gram`, loading the model, the lexicon and pynini",
     "values": "swap in {:,} two-word values",
+    "trigram": "compile a trigram of LibriSpeech's training text",
     "rules": "read and compile {:,} rules of two two-word phrases each",
 }
 
@@ -45,6 +48,13 @@ def run_task(kind: str, count: int, arguments: argparse.Namespace) -> None:
         recognizer, seconds = timed(
             lambda: Recognizer(arguments.corpora / "barista/barista.gram", model=arguments.model)
         )
+    elif kind == "trigram":
+        from benchmarks.systems import corpus, said
+        from recognizer.ngram import train_ngram
+
+        trigram = train_ngram(map(said, corpus("librispeech/train")))
+        before = peak_megabytes()
+        recognizer, seconds = timed(lambda: Recognizer(lm=trigram, model=arguments.model))
     else:
         phrases = random_phrases(count if kind == "values" else 2 * count)
         grammar.write_text("public <call> = call <name> {name} [please]; <name> = <VOID>;")
@@ -59,13 +69,13 @@ def run_task(kind: str, count: int, arguments: argparse.Namespace) -> None:
             grammar.write_text("\n".join(rules), encoding="utf-8")
             recognizer, seconds = timed(lambda: Recognizer(grammar, model=first.model))
     memory = f"{peak_megabytes():.0f} MB (+{peak_megabytes() - before:.0f})"
-    arcs = len(recognizer.space.arcs)
+    arcs = len(recognizer.decoder.space.arcs)
     print(f"| {DESCRIPTIONS[kind].format(count)} | {seconds:.2f} s | {memory} | {arcs:,} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="compact")
+    parser.add_argument("--model", default="accurate")
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     parser.add_argument("--task", type=int, choices=range(len(TASKS)), help="run one row, in this process")
     arguments = parser.parse_args()

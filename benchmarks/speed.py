@@ -11,15 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import CORPORA, print_table, timed
+from benchmarks.common import print_table, timed
 from benchmarks.process import run_recognizer
 from benchmarks.stages import print_stages
+from recipes.places import CORPORA
 from recognizer import Recognizer
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording, read_corpus
 from recognizer.evaluation import score
-from recognizer.files import atomic_write, cache_folder
 from recognizer.ngram import train_ngram
+from recognizer.support.files import atomic_write, cache_folder
 
 System = Callable[[Sequence[Path]], list[str]]
 KALDI, POCKETSPHINX = "Kaldi monophone", "PocketSphinx"

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.common import CORPORA
-from recognizer.errors import InputError
+from recipes.places import CORPORA
 from recognizer.grammar import read_grammar
-from recognizer.grammar.source import decode_declared
+from recognizer.grammar.readers.source import decode_declared
+from recognizer.grammar.spoken import spoken_words
+from recognizer.support.errors import InputError
 
 _META = re.compile(r"""["']((?:in|out)\.\d+)["']\s+(?:is\s+|content\s*=\s*)("[^"]*"|'[^']*')""")
 
@@ -34,12 +35,14 @@ def voice_cases(folder: Path) -> Iterator[Case]:
             continue
         metas = {name: html.unescape(value[1:-1]) for name, value in _META.findall(text)}
         try:
-            grammar, refusal = read_grammar(file), ""
+            grammar, refusal = read_grammar(file, strict=True), ""
         except InputError as error:
             grammar, refusal = None, error.cause
         for name, sentence in metas.items():
             if name.startswith("in.") and (expected := metas.get(f"out.{name[3:]}")):
-                accepted = grammar is not None and grammar.parse(sentence) is not None
+                accepted = grammar is not None and any(
+                    map(grammar.accepts, (sentence.split(), spoken_words(sentence)))
+                )
                 yield Case(file, sentence, expected != "REJECT", accepted, refusal)
 
 

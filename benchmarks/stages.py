@@ -10,7 +10,8 @@ import numpy as np
 from benchmarks.common import print_table, timed
 from recognizer import Recognizer
 from recognizer.audio import SAMPLE_RATE, read_audio
-from recognizer.frontend import FrontEnd, compact_kernels, whisper_encoder
+from recognizer.frontend import compact, whisper_encoder
+from recognizer.frontend.base import FrontEnd
 from recognizer.frontend.compact import FRAMES_PER_STEP, CompactFrontEnd
 from recognizer.search.viterbi import Search
 
@@ -30,19 +31,19 @@ def matrix_product_rate() -> float:
 
 def _multiply_adds(front_end: FrontEnd, frames: int) -> float:
     """Of the front end's matrix products, for an utterance of this many frames."""
-    arrays = front_end.arrays()
+    arrays = front_end.arrays
     if isinstance(front_end, CompactFrontEnd):
-        stride = compact_kernels.BAND_STRIDE
-        patches = (front_end.analyser.bands - compact_kernels.PATCH_BANDS) // stride + 1
+        stride = compact.BAND_STRIDE
+        patches = (front_end.analyser.bands - compact.PATCH_BANDS) // stride + 1
         uses = {
             "patch/panels": patches,
-            "join/panels": (patches - compact_kernels.JOINED_PATCHES) // stride + 1,
+            "join/panels": (patches - compact.JOINED_PATCHES) // stride + 1,
         }
         step = sum(
             array.size * uses.get(name, 1) for name, array in arrays.items() if name.endswith("/panels")
         )
         return step * frames / FRAMES_PER_STEP
-    projection = sum(array.size for name, array in arrays.items() if name.startswith("projection"))
+    projection = sum(array.size for name, array in arrays.items() if name.endswith(("projection", "/panels")))
     if front_end.name != "whisper":
         return projection * frames
     width, keys = whisper_encoder.WIDTH, frames + arrays["padding/keys"].shape[2]
@@ -65,9 +66,17 @@ def _measure(recognizer: Recognizer, files: Sequence[Path]) -> tuple[Counter[str
     for file in files:
         samples = run("reading the file", partial(read_audio, file))
         frames = run("front end", partial(front_end.frames, samples))
-        search = run("search", partial(Search, recognizer.space, recognizer.layout, recognizer.settings))
+        search = run(
+            "search",
+            partial(
+                Search,
+                recognizer.decoder.space,
+                recognizer.decoder.layout(recognizer.settings.band),
+                recognizer.settings,
+            ),
+        )
         for first in range(0, len(frames), _BLOCK):
-            costs = run("distances", partial(recognizer.scorer.costs, frames[first : first + _BLOCK]))
+            costs = run("distances", partial(recognizer.decoder.scorer.costs, frames[first : first + _BLOCK]))
             run("search", partial(search.advance, costs))
             operations["distances"] += 2 * costs.size * front_end.dimension
         utterance = recognizer.utterance()

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import CORPORA, cpu_seconds, print_table, timed
+from benchmarks.common import cpu_seconds, print_table, timed
+from recipes.places import CORPORA
 from recognizer import Recognizer, Result
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording, read_corpus
@@ -105,7 +106,7 @@ def overhear(recognizer: Recognizer, kitchen: np.ndarray) -> Iterator[list[objec
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--model", default="compact")
+    parser.add_argument("--model", default="accurate")
     parser.add_argument("--every", type=int, default=1, help="use only every Nth order")
     parser.add_argument("--snr", type=float, nargs="*", default=[12, 6], help="kitchen noise levels, in dB")
     parser.add_argument("--hours", type=float, default=10, help="the length of the long stream")

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from recognizer.files import read_text
+from recognizer.support.files import read_text
 
 _ROUNDS, _GROWING_ROUNDS, _GAUSSIANS = 40, 30, 1000
 _REALIGNED = {*range(1, 11), 12, 14, 16, 18, 20, 23, 26, 29, 32, 35, 38}

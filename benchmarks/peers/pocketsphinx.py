@@ -10,14 +10,14 @@ import numpy as np
 import pynini
 from pocketsphinx import Decoder, get_model_path
 
-from recognizer.acceptor import Acceptor
 from recognizer.audio import read_audio
 from recognizer.compiler.fst import from_fst, to_fst
 from recognizer.compiler.job import Transducer, fst_arcs
-from recognizer.files import PathLike, read_text
-from recognizer.grammar import read_grammar
+from recognizer.grammar import Grammar, read_grammar
+from recognizer.graph.acceptor import Acceptor
 from recognizer.lexicon import english_lexicon, english_rules_text, parse_rules, pronounce
 from recognizer.ngram import read_arpa
+from recognizer.support.files import PathLike, read_text
 
 _STOCK_DICTIONARY = get_model_path("en-us/cmudict-en-us.dict")
 
@@ -30,7 +30,7 @@ class PocketSphinx:
 
     def __init__(
         self,
-        grammar: PathLike | None = None,
+        grammar: PathLike | Grammar | None = None,
         *,
         phrases: Iterable[str] | None = None,
         lm: PathLike | None = None,
@@ -45,7 +45,7 @@ class PocketSphinx:
                 words = list(read_arpa(lm).acceptor().symbols[1:])
                 settings["lm"] = str(lm)
             elif grammar is not None:
-                acceptor = read_grammar(grammar).acceptor()
+                acceptor = (grammar if isinstance(grammar, Grammar) else read_grammar(grammar)).acceptor()
                 words = list(acceptor.symbols[1:])
                 settings["fsg"] = str(minimal := Path(folder, "grammar.fsg"))
                 minimal.write_text(_minimal_fsg(acceptor))

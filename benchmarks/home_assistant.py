@@ -1,0 +1,97 @@
+"""Home Assistant's sentences for a home of 200 things: hassil, compiling, and synthetic commands."""
+
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks import made_up_home
+from benchmarks.common import print_table, timed
+from benchmarks.systems import Row, share, system_parser
+from examples.addresses.__main__ import FOLDER
+from examples.addresses.speech import synthesize
+from recognizer import Recognizer, Result, load_model
+from recognizer.audio import SAMPLE_RATE, read_audio
+from recognizer.grammar import read_grammar
+from recognizer.grammar.readers.slots import filled
+
+SENTENCES, COMMANDS = 2000, 300
+
+
+class Measurements:
+    def __init__(self, model: str, errors: bool) -> None:
+        self.model, self.errors = load_model(model), errors
+        self.grammar = filled(read_grammar("home-assistant"), made_up_home.slots())
+        self.present, self.absent = made_up_home.entities()
+        self.matcher = made_up_home.Matcher(self.present)
+
+    def _noted(self, good: bool, *details: object) -> bool:
+        if self.errors and not good:
+            print(" ", *details, sep=" | ", file=sys.stderr)
+        return good
+
+    def sentences(self) -> Iterator[Row]:
+        agreed = []
+        for sentence in self.grammar.sample(SENTENCES, seed=1):
+            ours = self.grammar.parse(sentence)
+            theirs = self.matcher.meaning(ours.text)
+            agreed.append(
+                self._noted(theirs == (ours.intent, ours.slots), ours.text, ours.intent, ours.slots, theirs)
+            )
+        yield "sampled sentences that hassil gives our intent and slots", share(agreed)
+
+    def compiling(self) -> Iterator[Row]:
+        slots = made_up_home.slots()
+        recognizer, seconds = timed(lambda: Recognizer("home-assistant", slots=slots, model=self.model))
+        yield "reading and compiling, empty cache", f"{seconds:.1f} s"
+        slots["name"][0] = ("Reading Light", "light")
+        yield "taking in one renamed device", f"{timed(lambda: recognizer.with_slots(slots))[1]:.2f} s"
+
+    def commands(self) -> Iterator[Row]:
+        """A command is right if hassil makes of our transcript what it makes of the sentence."""
+        recognizer, generator = Recognizer(self.grammar, model=self.model), random.Random(0)
+        times, lengths = [], []
+
+        def decode(text: str) -> Result:
+            samples = read_audio(synthesize(f"{text}.", FOLDER))
+            result, seconds = timed(lambda: recognizer.decode(samples))
+            times.append(seconds)
+            lengths.append(len(samples) / SAMPLE_RATE)
+            return result
+
+        parses = list(map(self.grammar.parse, self.grammar.sample(10 * COMMANDS, seed=2)))
+        right, wrong = [], []
+        for parse in parses[:COMMANDS]:
+            result = decode(parse.text)
+            same = self.matcher.meaning(result.text) == self.matcher.meaning(parse.text)
+            right.append(
+                self._noted(same, parse.text, result.nbest and result.nbest[0].text, result.match_score)
+            )
+            wrong.append(result.status == "match" and not same)
+        yield "synthetic commands right and accepted", share(right)
+        yield "wrong and accepted", share(wrong)
+        domains, accepted = {each.name: each.domain for each in self.present}, []
+        for parse in [each for each in parses if "name" in each.slots][:COMMANDS]:
+            name = parse.slots["name"]
+            other = generator.choice([each.name for each in self.absent if each.domain == domains[name]])
+            result = decode(text := parse.text.replace(name, other))
+            accepted.append(not self._noted(result.status != "match", text, result.text, result.match_score))
+        yield "with a device that the home lacks, accepted", share(accepted)
+        yield "CPU", f"{1000 * np.sum(times) / np.sum(lengths):.1f} ms a second"
+
+
+def main() -> None:
+    parser = system_parser(__doc__, ["compiling", "sentences", "commands"])
+    parser.add_argument("--errors", action="store_true", help="list what went wrong")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as os.environ["RECOGNIZER_CACHE"]:
+        measurements = Measurements(options.system, options.errors)
+        rows = (row for part in options.only for row in getattr(measurements, part)())
+        print_table(["what", options.system], rows)
+
+
+if __name__ == "__main__":
+    main()

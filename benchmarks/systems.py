@@ -1,0 +1,110 @@
+"""Our models and PocketSphinx behind one interface, and the dev sets that the accuracy benchmarks share."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recipes.places import CORPORA
+from recognizer import Recognizer, Result, load_model
+from recognizer.audio import read_audio
+from recognizer.corpus import Recording, normalized_words, read_corpus
+from recognizer.decoding.levels import heard_frames
+from recognizer.evaluation import add_noise
+from recognizer.grammar import Grammar, phrase_grammar, read_grammar
+from recognizer.ngram import train_ngram
+
+BARISTA = CORPORA / "barista/barista.gram"
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+COMMANDS = ["yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go"]
+Row = tuple[str, str]
+Decode = Callable[..., Result]
+"""Takes a recording and perhaps an SNR in the kitchen; or samples."""
+
+
+def corpus(*names: str) -> list[Recording]:
+    return [recording for name in names for recording in read_corpus(CORPORA / f"{name}.jsonl")]
+
+
+def said(recording: Recording) -> str:
+    return " ".join(normalized_words(recording.text or ""))
+
+
+def share(outcomes: Sequence[bool]) -> str:
+    return f"{100 * np.mean(outcomes):.1f}% ({sum(outcomes):,} of {len(outcomes):,})"
+
+
+def write_an4_bigram(path: Path) -> Path:
+    train_ngram(map(said, corpus("an4/train", "an4/dev")), order=2).write(path)
+    return path
+
+
+@cache
+def kitchen() -> np.ndarray:
+    return read_audio(CORPORA / "barista/kitchen.flac")
+
+
+def heard(audio: Path, id: str, snr: float | None = None) -> np.ndarray:
+    return read_audio(audio) if snr is None else add_noise(read_audio(audio), kitchen(), snr, id)
+
+
+class Ours:
+    def __init__(self, model: str) -> None:
+        self.model = load_model(model)
+        self.frames = cache(lambda *source: heard_frames(self.model, heard(*source)))
+
+    def open(
+        self, grammar: Path | str | Grammar | None = None, phrases: Sequence[str] = (), **options: Any
+    ) -> Decode:
+        recognizer = Recognizer(phrase_grammar(phrases) if phrases else grammar, model=self.model, **options)
+
+        def decode(source: Recording | np.ndarray, snr: float | None = None) -> Result:
+            if isinstance(source, np.ndarray):
+                return recognizer.decode(source)
+            return recognizer.decode_frames(self.frames(source.audio, source.id, snr))
+
+        return decode
+
+
+class Peer:
+    """PocketSphinx has no rejection to switch: any words that the grammar accepts are a match."""
+
+    def open(
+        self, grammar: Path | str | Grammar | None = None, phrases: Sequence[str] = (), **options: Any
+    ) -> Decode:
+        from benchmarks.peers.pocketsphinx import PocketSphinx
+
+        tree = (
+            phrase_grammar(phrases)
+            if phrases
+            else read_grammar(grammar)
+            if isinstance(grammar, Path | str)
+            else grammar
+        )
+        peer = PocketSphinx(tree, lm=options.get("lm"))
+
+        def decode(source: Recording | np.ndarray, snr: float | None = None) -> Result:
+            text = peer.decode(
+                source if isinstance(source, np.ndarray) else heard(source.audio, source.id, snr)
+            )
+            parse = tree.parse(text) if tree and text else None
+            if tree and not parse:
+                return Result("no_match")
+            return Result("match", text, intent=parse and parse.intent, slots=parse.slots if parse else {})
+
+        return decode
+
+
+def system_parser(description: str | None, parts: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("system", help="compact, accurate, a model file, or pocketsphinx")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--plot", type=Path, help="where to draw the figure")
+    return parser
+
+
+def open_system(name: str) -> Ours | Peer:
+    return Peer() if name == "pocketsphinx" else Ours(name)

@@ -9,6 +9,7 @@ install: .venv/installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
 	$(BIN)/python -m compileall -q recognizer
+	@$(BIN)/python -c 'import pynini' 2>/dev/null || echo "note: pip has no pynini for this system, so grammars cannot be compiled. For the whole product: conda env create -f environment.yml"
 	touch $@
 
 .venv/installed-dev: .venv/installed

@@ -28,7 +28,9 @@ def snr_db(samples, clean):
 def encode(path, codec, samples, rate, layout="mono"):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=rate, layout=layout)
-        channels = np.tile(samples.astype(np.float32), (stream.layout.nb_channels, 1))
+        count = av.AudioLayout(layout).nb_channels
+        stream.codec_context.bit_rate = 64000 * count  # PyAV 14 shares 128 kbit/s among all channels
+        channels = np.tile(samples.astype(np.float32), (count, 1))
         frame = av.AudioFrame.from_ndarray(channels.T.reshape(1, -1).copy(), format="flt", layout=layout)
         frame.sample_rate, frame.pts = rate, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])

@@ -62,7 +62,10 @@ def path_evidence(model: Model, path: ArcPath, frames: np.ndarray, pools: Pools)
     )
     ends, span = (path.ends - path.start).astype(np.int32), slice(path.start, int(path.ends[-1]))
     trace = trace_path(frames[span], model.templates, path.units, ends, model.settings.band)
-    aligned = Alignment(path.units, np.ascontiguousarray(path.arcs["word"]), ends, trace)
+    # Words that one sound stands for, such as an enrolled phrase, count as one long word.
+    words, word_ends = path.arcs["word"].copy(), np.flatnonzero(path.arcs["word"])
+    words[word_ends[1:][np.diff(np.cumsum(path.units >= FIRST_SPEECH_UNIT)[word_ends]) == 0]] = 0
+    aligned = Alignment(path.units, words, ends, trace)
     evidence = gather_evidence(model, aligned, Pools(pools.background[span], pools.silence[span]))
     evidence["is_spotted"] = 1
     return evidence

@@ -96,6 +96,12 @@ def test_a_silent_take_is_refused(base, samples):
         enroll(base, [Take("word", samples)])
 
 
+def test_a_word_is_not_taken_for_a_second_talker_amid_other_talk(each_model, said):
+    heard = [spoken_frames(each_model, stored_take(read_audio(said(word, 1)))) for word in WORDS.values()]
+    alone, amid = np.mean([[frames.var(0).sum() for frames in pair] for pair in heard], axis=0)
+    assert amid > 0.6 * alone  # a flat template would fit any word
+
+
 def test_a_take_of_another_word_is_named(base, said):
     takes = [Take("back", said(*take)) for take in [("backward", 1), ("six", 1), ("backward", 2)]]
     assert enroll(base, takes).warnings == [f"{said('six', 1)} disagrees with the other takes of 'back'"]

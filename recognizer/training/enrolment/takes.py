@@ -16,6 +16,10 @@ LONGEST_SPEECH = 10.0
 SHORTEST_SPEECH = 0.08
 
 _SPEEDS = (0.93, 1.07)
+# Talk to put around a word: the word's speed, the talk's (slower is a lower voice), and where it starts.
+_CARRIERS = ((1.0, 1.0, 0.3), (0.95, 0.75, 0.6), (1.05, 0.85, 0.95), (1.0, 0.65, 1.3))
+# Short and soft, or a front end takes the word for a second talker's and ignores it.
+_CARRIER_SECONDS, _CARRIER_LEVEL = 1.0, 0.4
 _FULL_SCALE = 32767
 _DIGITAL_SILENCE = 1e-11
 # In decibels.
@@ -57,15 +61,23 @@ def spoken_frames(model: Model, take: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
     # In a sentence a word loses its faint edges.
     loud = first + np.flatnonzero(power[first:end] >= power[first:end].max() * 10 ** (-_FAINT / 10))
-    word, talk = samples[loud[0] * hop : (loud[-1] + 1) * hop], _talk()
-    talk, lead = talk * (word.std() / talk.std()), len(talk) // hop // 2
-    among = front_end.frames(np.concatenate([talk[: lead * hop], word, talk[lead * hop :]]))
-    return np.mean(alone, axis=0), among[lead : lead + loud[-1] + 1 - loud[0]]
+    word = samples[loud[0] * hop : (loud[-1] + 1) * hop]
+    among = [_amid_talk(model, word, *carrier) for carrier in _CARRIERS]
+    return np.mean(alone, axis=0), np.mean(among, axis=0)
+
+
+def _amid_talk(model: Model, word: np.ndarray, speed: float, talk_speed: float, start: float) -> np.ndarray:
+    hop = round(model.front_end.frame_seconds * SAMPLE_RATE)
+    talk = soxr.resample(_talk(start), SAMPLE_RATE * talk_speed, SAMPLE_RATE)
+    talk, lead = talk * (_CARRIER_LEVEL * word.std() / talk.std()), len(talk) // hop // 2
+    played = soxr.resample(word, SAMPLE_RATE * speed, SAMPLE_RATE)
+    frames = model.front_end.frames(np.concatenate([talk[: lead * hop], played, talk[lead * hop :]]))
+    return frames[np.minimum(lead + (np.arange(len(word) // hop) + 0.5) / speed, len(frames) - 1).astype(int)]
 
 
 @cache
-def _talk() -> np.ndarray:
-    return read_audio(bundled("data", "samples", "weather.flac"), 0.3, 2.3)
+def _talk(start: float) -> np.ndarray:
+    return read_audio(bundled("data", "samples", "weather.flac"), start, start + _CARRIER_SECONDS)
 
 
 def _spoken_span(model: Model, frames: np.ndarray, power: np.ndarray) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import print_table
+from benchmarks.common import WIDE, print_table
 from benchmarks.systems import (
     BARISTA,
     COMMANDS,
@@ -28,7 +28,6 @@ from recognizer.evaluation import score
 from recognizer.grammar import Grammar
 from recognizer.grammar.tree import Repeat, Rule, choice
 
-WIDE = {"beam": 1000.0, "max_active": 20_000}
 CHILDREN_BELOW = 13
 
 

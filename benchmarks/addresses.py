@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import peak_megabytes, print_table, timed
+from benchmarks.common import WIDE, peak_megabytes, print_table, timed
 from examples.addresses.__main__ import FOLDER, directory_in
 from examples.addresses.dialogue import Directed, MixedInitiative
 from examples.addresses.directory import Address, Directory
@@ -53,7 +53,7 @@ def listener(
 def measure(
     directory: Directory, addresses: list[Address], style: str, arguments: argparse.Namespace
 ) -> None:
-    options = {"model": arguments.model, "reject": not arguments.no_reject}
+    options = {"model": arguments.model, "reject": not arguments.no_reject} | (WIDE if arguments.wide else {})
     hear, start_up = timed(lambda: listener(directory, style, **options))
     right = rejected = 0
     times, lengths = [], []
@@ -86,6 +86,7 @@ def main() -> None:
     parser.add_argument("--model", default="accurate")
     parser.add_argument("--folder", type=Path, default=FOLDER)
     parser.add_argument("--no-reject", action="store_true")
+    parser.add_argument("--wide", action="store_true", help="use very wide beams")
     parser.add_argument("--errors", action="store_true", help="list the wrong answers")
     parser.add_argument("--step", choices=("prepare", *STYLES), help="run one step, in this process")
     arguments = parser.parse_args()

@@ -3,9 +3,10 @@
 import resource
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Value = TypeVar("Value")
+WIDE: dict[str, Any] = {"beam": 1000.0, "max_active": 20_000}
 
 
 def cpu_seconds() -> float:

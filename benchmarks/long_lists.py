@@ -11,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import print_table, timed
+from benchmarks.common import WIDE, print_table, timed
+from benchmarks.systems import share
 from recipes.places import CORPORA
-from recognizer import Model, Recognizer, load_model
+from recognizer import Model, Recognizer, Result, load_model
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording, read_corpus
 from recognizer.grammar import phrase_grammar
@@ -51,12 +52,17 @@ def padded_list(wanted: list[str], texts: list[str]) -> list[str]:
     return list(dict.fromkeys([*wanted, *others]))[:VALUES]
 
 
+def _found(results: list[Result], slot: str, trials: list[Trial]) -> str:
+    return share([result.slots.get(slot) == said for result, (_, said) in zip(results, trials, strict=True)])
+
+
 def row(name: str, recognizer: Recognizer, slot: str, trials: list[Trial]) -> list[str]:
     recognizer.decode(trials[0][0])
     results, seconds = timed(lambda: [recognizer.decode(samples) for samples, _ in trials])
-    right = sum(result.slots.get(slot) == said for result, (_, said) in zip(results, trials, strict=True))
+    wide = recognizer.with_settings(**WIDE)
+    widely = [wide.decode(samples) for samples, _ in trials]
     speed = seconds * SAMPLE_RATE / sum(len(samples) for samples, _ in trials)
-    return [name, f"{right} of {len(trials)} ({right / len(trials):.1%})", f"{speed:.3f}"]
+    return [name, _found(results, slot, trials), f"{speed:.3f}", _found(widely, slot, trials)]
 
 
 def rows(corpora: Path, model: Model) -> Iterator[list[str]]:
@@ -88,7 +94,10 @@ def main() -> None:
     parser.add_argument("--model", default="accurate")
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     arguments = parser.parse_args()
-    print_table(["speech", "found", "CPU s per s"], rows(arguments.corpora, load_model(arguments.model)))
+    print_table(
+        ["speech", "found", "CPU s per s", "very wide beams"],
+        rows(arguments.corpora, load_model(arguments.model)),
+    )
 
 
 if __name__ == "__main__":

@@ -137,7 +137,8 @@ def test_a_spoken_command_switches_a_demo_light(core, service, say, pcm):
     command = pcm(say("reading-lamp", 1.5))
     assert core.hear(number, command)["error"]["code"] == "stt-no-text-recognized"
     assert state("bed_light") == "off"
-    core.call("config/entity_registry/update", entity_id="light.bed_light", name="Reading Lamp")
+    device = core.call("config/entity_registry/get", entity_id="light.bed_light")["device_id"]
+    core.call("config/device_registry/update", device_id=device, name_by_user="Reading Lamp")
     service("names: ")
     assert core.hear(number, command)["stt-end"]["stt_output"]["text"] == "turn on the Reading Lamp"
     assert state("bed_light") == "on"

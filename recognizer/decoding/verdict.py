@@ -86,7 +86,9 @@ class Verdict:
                 evidence["rival_odds"][places] = np.maximum(evidence["rival_odds"][places], share)
         self._judgement = judge(model, evidence)
         for place in np.flatnonzero(garbage).tolist():
-            self._judgement.right[2 * place + 1] = 1
+            # The gaps on either side may hold any speech too.
+            self._judgement.right[2 * place : 2 * place + 3] = 1
+            self._judgement.harmless[[2 * place, 2 * place + 2]] = 1
             if not self._decoder.requires_garbage(best.words, place):
                 self._judgement.harmless[2 * place + 1] = 1
         self.match_score = self._judgement.match_score

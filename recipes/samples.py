@@ -22,7 +22,7 @@ SAMPLES = {
     "nine": "nine",
     "open-window": "open window",
     "reading-lamp": "turn on the reading lamp",
-    "soy-milk": "soy milk",
+    "soy-milk": "soy milk?",  # and here it swallows the end
     "weather": "the weather is going to be lovely this afternoon",
 }
 

@@ -10,7 +10,7 @@ from recognizer.model.templates import SILENCE, Templates
 
 # In units of the contrast. Enrolled templates share the speaker's voice and room, which the background does
 # not, so they fit even a wrong word well. Chosen on dev data, after the calibrations were fitted at 0.27.
-ENROLLED_HANDICAP = 0.34
+ENROLLED_HANDICAP = 0.33
 
 
 def match_costs(templates: Templates, frames: np.ndarray, rows: np.ndarray) -> np.ndarray:

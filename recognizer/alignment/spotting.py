@@ -27,7 +27,7 @@ MAX_PHRASES = 1000
 SPOT_THRESHOLD = Settings.threshold
 STEP_THRESHOLD = 0.05  # lower, because a step is expected, and in its place
 # What dropping a frame costs above the background, in units of the model's `contrast`.
-# It only proposes candidates, so it is lenient: their phones' scores decide.
+# It only proposes candidates, so it is lenient: their match scores decide.
 DROP_MARGIN = 0.2
 LONGEST_PAUSE = 2.0  # seconds, between the words of a phrase
 _PHRASES_AT_ONCE = 32

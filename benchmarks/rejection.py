@@ -19,6 +19,7 @@ from benchmarks.systems import (
     Row,
     corpus,
     heard,
+    kitchen,
     open_system,
     said,
     share,
@@ -168,7 +169,11 @@ class Measurements:
             )
 
     def other_sounds(self) -> Iterator[Row]:
-        sounds = {"noise": corpus("noise/test"), "prose": corpus("librispeech/dev"), "tunes": tunes()}
+        sounds = {
+            "noise": [*corpus("noise/test"), *np.array_split(kitchen(), 50)],
+            "prose": corpus("librispeech/dev"),
+            "tunes": tunes(),
+        }
         names = [name for name in bundled_grammars() if not name.endswith("_parts")]
         accepted = {}
         for name in names:

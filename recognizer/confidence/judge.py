@@ -3,6 +3,7 @@
 For each word and gap it gives the chance that it spoils the meaning, and the chance that it is wrong at all.
 """
 
+import math
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,6 +15,9 @@ from recognizer.model import Model
 
 # Dictation bears wrong words that would spoil a sentence of a grammar, so it has an output of its own.
 SPOILS, WRONG, SPOILS_DICTATION = range(3)
+# Speech stands out from its surroundings, by its gain over silence or by its level. The fitted weights cannot
+# learn that, since their trials have only kinds of noise that the front ends know. Chosen on dev data.
+_GAIN_OF_A_BEL, _FAINTEST_SPEECH, _FAINTNESS_SCALE = 3.0, 6.0, 0.3
 
 
 class Weights(NamedTuple):
@@ -75,10 +79,12 @@ class Judgement(NamedTuple):
     """The chance that it does not spoil the meaning."""
     right: np.ndarray
     """The chance that a word is the one that was said, or that nothing was said in a gap."""
+    spoken: float = 1.0
+    """The chance that the words lie on speech at all, which those chances take for granted."""
 
     @property
     def match_score(self) -> float:
-        return float(self.harmless.prod())
+        return self.spoken * float(self.harmless.prod())
 
     @property
     def confidence(self) -> float:
@@ -96,4 +102,6 @@ def judge(model: Model, evidence: np.ndarray) -> Judgement:
     weights = _weights(model)
     chances = np.exp(-np.logaddexp(0, weights.layers(weights.scaled(inputs(evidence)))[1].astype(float)))
     spoils = SPOILS_DICTATION if evidence["is_dictation"][0] else SPOILS
-    return Judgement(chances[:, spoils] / (1 + evidence["rival_odds"]), chances[:, WRONG])
+    prominence = float(evidence["all_gain"][0] + _GAIN_OF_A_BEL * evidence["all_clarity"][0])
+    spoken = math.exp(-np.logaddexp(0, (_FAINTEST_SPEECH - prominence) / _FAINTNESS_SCALE))
+    return Judgement(chances[:, spoils] / (1 + evidence["rival_odds"]), chances[:, WRONG], spoken)

@@ -134,7 +134,7 @@ class Verdict:
         if meaning.error:
             raise meaning.error
         chances = [
-            chance
+            judgement.spoken * chance
             for word, chance in zip(words, judgement.right[1::2].tolist(), strict=True)
             if word != GARBAGE
         ]
@@ -159,13 +159,15 @@ class Verdict:
 
     def _slot_confidence(self, meaning: Meaning, slot: str) -> float:
         others = sum(odds for odds, other in self._homophones if other.slots.get(slot) != meaning.slots[slot])
-        return float(self._judgement.harmless[self._slot_places(meaning, slot)].prod()) / (1 + others)
+        harmless = float(self._judgement.harmless[self._slot_places(meaning, slot)].prod())
+        return self._judgement.spoken * harmless / (1 + others)
 
     def _doubtful(self, meaning: Meaning) -> list[str]:
         """The fewest slots, worst first, without which the rest would be a match."""
         harmless, left = self._judgement.harmless.copy(), list(meaning.slots)
         doubtful: list[str] = []
-        while left and harmless.prod() < self._settings.threshold:
+        spoken, threshold = self._judgement.spoken, self._settings.threshold
+        while left and spoken * harmless.prod() < threshold:
             # A gap between two slots may belong to either, so both are asked for.
             chances = {slot: harmless[self._slot_places(meaning, slot)].prod() for slot in left}
             worst = [slot for slot in left if chances[slot] <= 1.5 * min(chances.values())]
@@ -174,13 +176,13 @@ class Verdict:
             doubtful, left = doubtful + worst, [slot for slot in left if slot not in worst]
         return (
             [slot for slot in meaning.slots if slot in doubtful]
-            if harmless.prod() >= self._settings.threshold
+            if spoken * harmless.prod() >= threshold
             else []
         )
 
     def _reason(self) -> Reason:
         heard, model = self._heard, self._model
-        if not heard.has_speech(model):
+        if not heard.has_speech(model) or (self._evidence is not None and self._judgement.spoken < 0.5):
             return "no_input"
         # The start of a sentence fits the speech well, and better than any whole one does.
         complete = self._hypotheses[0].cost if self._hypotheses else math.inf

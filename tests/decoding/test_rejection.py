@@ -107,6 +107,12 @@ def test_noise_tunes_and_prose_are_not_spelling_or_a_duration(each_model, shared
         assert accepted(Recognizer(name, model=each_model), sounds) == []
 
 
+@pytest.mark.parametrize("grammar", ["yes_no", "digits", "coffee"])
+def test_the_noise_of_a_kitchen_is_no_match(each_model, shared, grammar):
+    kitchen = read_audio(shared / "corpora/barista/kitchen.flac")
+    assert accepted(Recognizer(grammar, model=each_model), np.array_split(kitchen, 50)) == []
+
+
 def test_a_required_garbage_covers_some_speech(each_model, say, tmp_path):
     def heard(rule):
         (file := tmp_path / "g.gram").write_text(f"public <a> = {rule};")

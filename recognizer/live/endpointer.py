@@ -129,7 +129,7 @@ class Endpointer:
         untried = quiet >= limits.pause and stopped > self._tried
         if untried and not activity.speech_ahead() and (turns := self._at_pause(stopped)):
             return turns
-        if (in_talk := self._in_talk(stopped, patience)) is not None:
+        if (in_talk := self._in_talk(patience)) is not None:
             return in_talk
         if length >= patience and activity.heard >= self._next_look:  # a noise may be hiding the pause
             silent = self._silence(self._followed())
@@ -138,7 +138,7 @@ class Endpointer:
             self._next_look = activity.heard + patience - silent
         return []
 
-    def _in_talk(self, stopped: float, patience: float) -> list[Turn] | None:
+    def _in_talk(self, patience: float) -> list[Turn] | None:
         """Where the room is never silent, a turn begins and ends with its talker's level."""
         loudness, now = self.activity.loudness, self.activity.framed
         onset = loudness.rise(now, self._frame_seconds)
@@ -150,8 +150,9 @@ class Endpointer:
                     return []
                 return self._close(until=onset - _SOFT_START, hearing_until=onset - _SOFT_START)
         end = loudness.last_loud + _SOFT_ENDING
+        softer = sum(last - max(first, end) for first, last in self.activity.speech if last > end)
         if (
-            stopped <= end
+            softer < _LEAST_SPEECH  # too little to tell other talk from the rest of the sentence
             or end <= self._start + _SOFT_ENDING
             or now - loudness.last_loud < self.endpointing.pause
         ):

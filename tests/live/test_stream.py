@@ -12,6 +12,7 @@ import soxr
 from recognizer import InputError, Recognizer
 from recognizer.audio import read_audio
 from recognizer.corpus import read_corpus
+from recognizer.evaluation import add_noise
 from recognizer.grammar import phrase_grammar
 from recognizer.live import Endpointing, Stream, segment_file
 from recognizer.support.files import bundled
@@ -124,6 +125,14 @@ def test_a_short_pause_after_a_whole_sentence_does_not_end_it(coffee, say):
     assert texts(hear(coffee, say(opening, 0.45, rest))) == [CAPPUCCINO]
     assert texts(hear(coffee, say(opening, 1.2, rest)))[0] == "can i get a small cappuccino"
     assert texts(hear(coffee, say(opening, 1.2, rest), endpointing=Endpointing(pause=1.6))) == [CAPPUCCINO]
+
+
+def test_a_soft_last_syllable_and_a_breath_in_noise_do_not_end_an_order(shared, weights_file):
+    folder = shared / "corpora/barista"
+    (order,) = [each for each in read_corpus(folder / "orders.jsonl") if each.id == "2a06482c"]
+    samples = add_noise(read_audio(order.audio), read_audio(folder / "kitchen.flac"), 12, order.id)
+    turns = hear(Recognizer(folder / "barista.gram", model="accurate"), samples)
+    assert [turn.result.slots for turn in turns if turn.result.status == "match"] == [order.slots]
 
 
 def test_other_speech_does_not_swallow_the_sentence_after_it(coffee, say):

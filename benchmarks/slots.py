@@ -73,6 +73,16 @@ def run_task(kind: str, count: int, arguments: argparse.Namespace) -> None:
     print(f"| {DESCRIPTIONS[kind].format(count)} | {seconds:.2f} s | {memory} | {arcs:,} |")
 
 
+def scripted_parse_milliseconds() -> float:
+    from recognizer.grammar import read_grammar
+
+    grammar = read_grammar("builtin:currency")
+    first, *sentences = grammar.sample(501, seed=0)
+    grammar.parse(first)
+    _, seconds = timed(lambda: [grammar.parse(sentence).value for sentence in sentences])
+    return 1000 * seconds / len(sentences)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="accurate")
@@ -87,6 +97,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, "-m", "benchmarks.slots", *sys.argv[1:], "--task", str(task)]
             subprocess.run(command, env=os.environ | {"RECOGNIZER_CACHE": cache}, check=True)
+    milliseconds = scripted_parse_milliseconds()
+    print(f"| parse a sentence of `builtin:currency`, running its scripts | {milliseconds:.2f} ms |  |  |")
 
 
 if __name__ == "__main__":

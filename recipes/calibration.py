@@ -32,8 +32,12 @@ SOUNDS = 300
 _MFCC_STAKES = STAKES | {"dictation": 20.0}
 _RECORDINGS_OF_AN_ENROLMENT = 20
 _TRIALS_FOR_A_UNIT_OF_PULL = 2250
-# Added to the log odds against each word and gap: the least that kept wrong matches in bounds on dev data.
-_CAUTION = {"accurate": 0.1, "compact": -0.3}
+# Added to the log odds against each word and gap, and to the weights of some evidence in those odds.
+# They were chosen on dev data, to accept the most that keeps wrong matches in bounds.
+_MARGINS: dict[str, tuple[float, dict[str, float]]] = {
+    "accurate": (0.1, {}),
+    "compact": (-0.6, {"all_clarity": -0.5, "all_phones": -0.38}),
+}
 
 
 class Interruptions:
@@ -143,7 +147,10 @@ def main() -> None:
     stakes = _MFCC_STAKES if options.model == "mfcc" else STAKES
     calibration = fit_calibration(trials, pull=len(trials) / _TRIALS_FOR_A_UNIT_OF_PULL, stakes=stakes)
     if model.bundled_name:
-        calibration["output_bias"][SPOILS] += _CAUTION.get(model.name, 0.0)
+        bias, weights = _MARGINS[model.name]
+        calibration["output_bias"][SPOILS] += bias
+        for evidence, weight in weights.items():
+            calibration["inputs"][evidence]["output"][SPOILS] += weight
         dataclasses.replace(model, calibration=calibration).save(
             bundled("data", "models", f"{model.name}.model")
         )

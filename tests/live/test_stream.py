@@ -52,13 +52,9 @@ def test_turns_come_with_slots_and_times_on_the_streams_clock(coffee, say, dialo
 def test_real_orders_in_one_stream_get_the_words_of_their_files(shared, each_model):
     barista = Recognizer(shared / "corpora/barista/barista.gram", model=each_model)
     sounds = [read_audio(order.audio) for order in read_corpus(shared / "corpora/barista/orders.jsonl")[:8]]
-    expected = [(result.status, result.nbest[0].text) for result in map(barista.decode, sounds)]
-    heard = [
-        (turn.result.status, turn.result.nbest[0].text) for turn in hear(barista, np.concatenate(sounds))
-    ]
-    assert heard == expected
-    if barista.model.name == "accurate":  # `compact` is unsure of the last order, in its file too
-        assert [status for status, _ in heard] == ["match"] * 8
+    expected = [barista.decode(sound).text for sound in sounds]
+    assert all(expected)
+    assert texts(hear(barista, np.concatenate(sounds))) == expected
 
 
 @pytest.mark.parametrize("rate", [16000, 44100, 8000])

@@ -54,9 +54,9 @@ def test_what_needs_no_compiling_works(tmp_path):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ("decode", "--grammar", COFFEE, SAMPLES / "yes.flac"),
+        ("decode", "--model", "compact", "--grammar", COFFEE, SAMPLES / "yes.flac"),
         ("pronounce", "yes"),
-        ("align", SAMPLES / "yes.flac", "never compiled before"),
+        ("align", "--model", "compact", SAMPLES / "yes.flac", "never compiled before"),
         ("train", SAMPLES / "samples.jsonl", "-o", "unwritten.model"),
     ],
     ids=lambda arguments: arguments[0],

@@ -84,7 +84,9 @@ def test_python_cannot_lose_enrolled_words_either(folder, taught):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-@pytest.mark.parametrize("command", ["decode --grammar words.txt yes.flac", "grammar sample words.txt"])
+@pytest.mark.parametrize(
+    "command", ["decode --model compact --grammar words.txt yes.flac", "grammar sample words.txt"]
+)
 def test_a_full_disk_is_one_line(folder, run_cli, command):
     with Path("/dev/full").open("w") as full:
         run = run_cli(*command.split(), capture_output=False, stdout=full, stderr=subprocess.PIPE)
@@ -124,6 +126,8 @@ kernels.advance = interrupted
 main()
 """
     run = subprocess.run(
-        [sys.executable, "-c", program, "align", "yes.flac", "yes"], capture_output=True, text=True
+        [sys.executable, "-c", program, "align", "--model", "compact", "yes.flac", "yes"],
+        capture_output=True,
+        text=True,
     )
     assert (run.returncode, run.stderr.strip()) == (128 + signal.SIGINT, "")

@@ -41,7 +41,9 @@ def test_wrong_usage_and_bad_input_have_their_exit_codes(run_cli, tmp_path):
     assert run_cli("compile", "--grammar", grammar, "-o", grammar).returncode == 2
     assert grammar.read_text() == "yes\n"
     (lexicon := tmp_path / "extra.dict").write_text("no N OW\nyes Y QQ S\n")
-    run = run_cli("decode", "--grammar", grammar, "--lexicon", lexicon, SAMPLES / "yes.flac")
+    run = run_cli(
+        "decode", "--model", "compact", "--grammar", grammar, "--lexicon", lexicon, SAMPLES / "yes.flac"
+    )
     assert run.returncode == 1
     (line,) = run.stderr.lower().splitlines()
     assert "extra.dict:2" in line

@@ -57,7 +57,9 @@ def test_the_trained_model(shared, released, an4):
 
 
 @pytest.mark.parametrize("name", ["enrolled-compact.model", "enrolled-accurate.model"])
-def test_enrolled_words(shared, released, name, tmp_path):
+def test_enrolled_words(shared, released, name, tmp_path, request):
+    if "accurate" in name:
+        request.getfixturevalue("weights_file")
     model = load_model(released / name)
     words = [word.text for word in model.enrolled]
     assert [len(word.takes) for word in model.enrolled] == [3] * 5

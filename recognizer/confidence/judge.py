@@ -3,7 +3,6 @@
 For each word and gap it gives the chance that it spoils the meaning, and the chance that it is wrong at all.
 """
 
-import math
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -96,12 +95,17 @@ def _weights(model: Model) -> Weights:
     return Weights.from_json(model.calibration)
 
 
+def _chances(logits_against: np.ndarray) -> np.ndarray:
+    chances: np.ndarray = np.exp(-np.logaddexp(0, logits_against.astype(float)))
+    return chances
+
+
 def judge(model: Model, evidence: np.ndarray) -> Judgement:
     if not model.calibration:  # only while it is being trained
         return Judgement(np.ones(len(evidence)), np.ones(len(evidence)))
     weights = _weights(model)
-    chances = np.exp(-np.logaddexp(0, weights.layers(weights.scaled(inputs(evidence)))[1].astype(float)))
+    chances = _chances(weights.layers(weights.scaled(inputs(evidence)))[1])
     spoils = SPOILS_DICTATION if evidence["is_dictation"][0] else SPOILS
     prominence = float(evidence["all_gain"][0] + _GAIN_OF_A_BEL * evidence["all_clarity"][0])
-    spoken = math.exp(-np.logaddexp(0, (_FAINTEST_SPEECH - prominence) / _FAINTNESS_SCALE))
+    spoken = float(_chances(np.array((_FAINTEST_SPEECH - prominence) / _FAINTNESS_SCALE)))
     return Judgement(chances[:, spoils] / (1 + evidence["rival_odds"]), chances[:, WRONG], spoken)

@@ -72,6 +72,11 @@ class Activity:
                 self.speech.append((self.framed - _LEAST_FRAMES * self._front_end.frame_seconds, self.framed))
         return rows
 
+    def speech_between(self, start: float, end: float = np.inf) -> list[tuple[float, float]]:
+        return [
+            (max(first, start), min(last, end)) for first, last in self.speech if start < last and first < end
+        ]
+
     def speech_ahead(self) -> bool:
         """Whether speech begins between `framed` and `heard`, judged as if the audio ended here."""
         shared = {id(part): part for part in (self._front_end, *vars(self._front_end).values())}

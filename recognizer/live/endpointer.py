@@ -150,7 +150,7 @@ class Endpointer:
                     return []
                 return self._close(until=onset - _SOFT_START, hearing_until=onset - _SOFT_START)
         end = loudness.last_loud + _SOFT_ENDING
-        softer = sum(last - max(first, end) for first, last in self.activity.speech if last > end)
+        softer = sum(last - first for first, last in self.activity.speech_between(end))
         if (
             softer < _LEAST_SPEECH  # too little to tell other talk from the rest of the sentence
             or end <= self._start + _SOFT_ENDING
@@ -218,11 +218,7 @@ class Endpointer:
     def _turns(self, parts: list[tuple[float, Result]], last: float) -> Iterator[Turn]:
         ends = [start for start, _ in parts[1:]] + [last]
         for (origin, result), until in zip(parts, ends, strict=True):
-            spans = [
-                (max(start, origin), min(end, until))
-                for start, end in self.activity.speech
-                if origin < end and start < until
-            ]
+            spans = self.activity.speech_between(origin, until)
             if not self._matches(result) and sum(end - start for start, end in spans) < _LEAST_SPEECH:
                 continue
             result = delayed(result, origin)

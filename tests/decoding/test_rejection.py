@@ -35,14 +35,14 @@ def accepted(recognizer, sounds):
     return [result.text for result in map(recognizer.decode, sounds) if result.status == "match"]
 
 
-def test_a_milk_that_is_off_the_menu_is_not_another_milk(shared, orders, weights_file):
-    """`compact` is known to fail at this word; the next test holds it to its limit over all words."""
-    barista = Recognizer(shared / "corpora/barista/barista.gram", model="accurate")
+def test_a_milk_that_is_off_the_menu_is_not_another_milk(barista, orders):
     almond = [order.audio for order in orders if order.slots.get("milkAmount", "").endswith("almond milk")][
         :10
     ]
     assert len(accepted(barista, almond)) >= 9
-    assert len(accepted(barista.with_grammar(barista.graph.grammar.without_word("almond")), almond)) <= 1
+    # `compact` fails at this word; the next test holds it to its limit over all words.
+    if barista.model.name == "accurate":
+        assert len(accepted(barista.with_grammar(barista.graph.grammar.without_word("almond")), almond)) <= 1
 
 
 def test_compact_accepts_few_orders_with_a_value_off_the_menu(shared, orders):
@@ -104,7 +104,10 @@ def test_talk_around_an_order_fails_it_only_if_it_is_about_as_loud(coffee, say):
         talk = share * say("weather")
         return say(talk, 0.3, "coffee", 0.3, talk)
 
-    assert coffee.decode(around(0.1)).slots == {"size": "small", "drink": "cappuccino", "milk": "oat milk"}
+    result = coffee.decode(around(0.1))
+    assert result.slots == {"size": "small", "drink": "cappuccino", "milk": "oat milk"}
+    if coffee.model.name == "accurate":  # `compact` lays an optional "please" on the talk
+        assert result.text == ORDER
     assert accepted(coffee, [around(0.7)]) == []
 
 

@@ -14,12 +14,7 @@ from recognizer.corpus import Recording, read_corpus
 from recognizer.dtw import distance
 from recognizer.evaluation.noise import add_noise
 from recognizer.frontend.base import FrontEnd
-from recognizer.frontend.mel import MelAnalyser
 from recognizer.frontend.registry import named_front_end
-from recognizer.frontend.whisper import FRAME, load_encoder
-from recognizer.frontend.whisper_encoder import Padding, log_mel
-from recognizer.frontend.whisper_weights import weights_path
-from recognizer.support.archive import section
 
 Take = tuple[Recording, np.ndarray]
 CHUNK = SAMPLE_RATE // 10
@@ -77,37 +72,11 @@ def speed(front_end: FrontEnd, audio: Sequence[np.ndarray]) -> list[str]:
     return [rate(front_end.frames), rate(in_chunks)]
 
 
-def padding_errors(audio: Sequence[np.ndarray]) -> list[tuple[str, str]]:
-    """How far the encoder's last layer is from its value on 30 s of input, as a share of its variance."""
-    arrays, encoder = named_front_end("whisper").arrays, load_encoder(weights_path())
-    analyser, summary = MelAnalyser(arrays["filter_bank"]), Padding(**section(arrays, "padding"))
-
-    def last_layer(extra_frames: int, padding: Padding | None) -> np.ndarray:
-        mels = (
-            log_mel(np.pad(samples, (0, extra_frames * FRAME))[: 1500 * FRAME], analyser) for samples in audio
-        )
-        pairs = zip(mels, audio, strict=True)
-        return np.vstack(
-            [encoder.states(mel, padding)[-1][: len(samples) // FRAME] for mel, samples in pairs]
-        )
-
-    full = last_layer(1500, None)
-    choices = {"0.5 s of zeros": last_layer(25, None), "0.16 s and the summary": last_layer(8, summary)}
-    return [
-        (name, f"{np.square(rows - full).mean() / full.var(0).mean():.0%}") for name, rows in choices.items()
-    ]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("front_ends", nargs="*", default=["compact", "whisper"], help="names or .npz files")
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--padding", action="store_true", help="compare ways to pad Whisper's input instead")
     options = parser.parse_args()
-    if options.padding:
-        digits = [read_audio(take.audio) for take in read_corpus(options.corpora / "fsdd/test.jsonl")[::16]]
-        print_table(["after the word", "squared error"], padding_errors(digits))
-        return
     audio = [read_audio(recording.audio) for recording in read_corpus(options.corpora / "an4/dev.jsonl")]
     chosen = {n: read_front_end(n) if n.endswith(".npz") else named_front_end(n) for n in options.front_ends}
     print_table(

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.common import print_table, timed
 from recognizer import Recognizer
 from recognizer.audio import SAMPLE_RATE, read_audio
-from recognizer.frontend import compact, whisper_encoder
+from recognizer.frontend import compact
 from recognizer.frontend.base import FrontEnd
 from recognizer.frontend.compact import FRAMES_PER_STEP, CompactFrontEnd
 from recognizer.search.viterbi import Search
@@ -46,9 +46,10 @@ def _multiply_adds(front_end: FrontEnd, frames: int) -> float:
     projection = sum(array.size for name, array in arrays.items() if name.endswith(("projection", "/panels")))
     if front_end.name != "whisper":
         return projection * frames
-    width, keys = whisper_encoder.WIDTH, frames + arrays["padding/keys"].shape[2]
+    layers, heads, padding, head_width = arrays["padding/keys"].shape
+    width, keys = heads * head_width, frames + padding
     convolutions = 3 * width * (2 * len(arrays["filter_bank"]) + width)
-    return frames * (convolutions + whisper_encoder.LAYERS * (12 * width + 2 * keys) * width + projection)
+    return frames * (convolutions + layers * (12 * width + 2 * keys) * width + projection)
 
 
 def _measure(recognizer: Recognizer, files: Sequence[Path]) -> tuple[Counter[str], Counter[str], float]:

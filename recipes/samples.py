@@ -6,13 +6,11 @@ import re
 import numpy as np
 import soundfile
 import soxr
-from huggingface_hub import hf_hub_download
-from piper import PiperVoice, SynthesisConfig
 
+from examples.addresses import speech as synthetic
 from recognizer.audio import SAMPLE_RATE
 from recognizer.support.files import bundled, write_text
 
-VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 SAMPLES = {
     "coffee": "can i get a small cappuccino with oat milk",
     "latte": "a large latte",
@@ -28,8 +26,9 @@ SAMPLES = {
 
 
 def main() -> None:
-    model, config = (hf_hub_download("rhasspy/piper-voices", VOICE + suffix) for suffix in ("", ".json"))
-    voice, folder = PiperVoice.load(model, config), bundled("data", "samples")
+    voice, folder = synthetic.voice(), bundled("data", "samples")
+    from piper import SynthesisConfig
+
     # Without its random terms the voice says a sentence the same way every time.
     steady = SynthesisConfig(noise_scale=0, noise_w_scale=0)
     for name, text in SAMPLES.items():

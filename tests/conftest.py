@@ -29,10 +29,11 @@ def shared():
 @pytest.fixture(scope="session")
 def weights_file():
     """Tests of the accurate model ask for this, and are skipped where the hub cannot be reached."""
-    from recognizer.frontend.whisper_weights import NoWeights, weights_path
+    from recognizer.frontend.registry import named_front_end
+    from recognizer.frontend.whisper.weights import NoWeights, weights_path, whisper_named_in
 
     try:
-        return weights_path()
+        return weights_path(whisper_named_in(named_front_end("whisper").arrays))
     except NoWeights as error:
         pytest.skip(str(error))
 

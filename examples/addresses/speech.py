@@ -11,6 +11,7 @@ from typing import Any
 from num2words import num2words
 
 from examples.addresses.directory import Address
+from recognizer.frontend.whisper.encoder import open_session
 from recognizer.support.files import atomic_write
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -40,20 +41,20 @@ def synthesize(text: str, folder: Path) -> Path:
     if not path.exists():
         sound = BytesIO()
         with wave.open(sound, "wb") as writer:
-            _voice().synthesize_wav(text, writer)
+            voice().synthesize_wav(text, writer)
         with atomic_write(path) as file:
             file.write(sound.getvalue())
     return path
 
 
 @cache
-def _voice() -> Any:
-    import onnxruntime
+def voice() -> Any:
     from huggingface_hub import hf_hub_download
-    from piper import PiperConfig, PiperVoice
 
     weights, config = (hf_hub_download("rhasspy/piper-voices", name) for name in (VOICE, f"{VOICE}.json"))
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    session = open_session(
+        Path(weights).read_bytes()
+    )  # before Piper imports onnxruntime with its telemetry on
+    from piper import PiperConfig, PiperVoice
+
     return PiperVoice(session=session, config=PiperConfig.from_dict(json.loads(Path(config).read_bytes())))

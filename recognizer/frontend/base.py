@@ -39,6 +39,9 @@ class FrontEnd(ABC):
         """The arrays to start from, for a front end that has no bundled weights."""
         raise NotImplementedError
 
+    def fetch_weights(self) -> None:  # noqa: B027 (most have all that they need)
+        """Get what `arrays` leave out now, and not at the first frames."""
+
     @abstractmethod
     def frames(self, samples: np.ndarray) -> np.ndarray:
         """Float32, shape (frames, dimension). Frame t is centred near ``(t + 0.5) * frame_seconds``."""

@@ -14,16 +14,16 @@ if TYPE_CHECKING:
 
 
 class _Entry(NamedTuple):
+    module: str
     class_name: str
-    """In the module that is named after the front end."""
     bundled_model: str | None
     """The model that holds its trained weights. A front end without one starts `untrained`."""
 
 
 FRONT_ENDS = {
-    "mfcc": _Entry("MfccFrontEnd", None),
-    "compact": _Entry("CompactFrontEnd", "compact"),
-    "whisper": _Entry("WhisperFrontEnd", "accurate"),
+    "mfcc": _Entry("mfcc", "MfccFrontEnd", None),
+    "compact": _Entry("compact", "CompactFrontEnd", "compact"),
+    "whisper": _Entry("whisper.front_end", "WhisperFrontEnd", "accurate"),
 }
 
 
@@ -45,5 +45,6 @@ def named_front_end(name: str) -> "FrontEnd":
 def _class(name: str) -> "type[FrontEnd]":
     if name not in FRONT_ENDS:
         raise InputError(f"unknown front end {name!r}; there are {', '.join(FRONT_ENDS)}")
-    kind: type[FrontEnd] = getattr(import_module(f"recognizer.frontend.{name}"), FRONT_ENDS[name].class_name)
+    entry = FRONT_ENDS[name]
+    kind: type[FrontEnd] = getattr(import_module(f"recognizer.frontend.{entry.module}"), entry.class_name)
     return kind

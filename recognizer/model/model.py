@@ -14,7 +14,7 @@ import numpy as np
 
 from recognizer.frontend.base import FrontEnd
 from recognizer.frontend.registry import front_end_from_arrays
-from recognizer.frontend.whisper_weights import NoWeights, weights_path
+from recognizer.frontend.whisper.weights import NoWeights
 from recognizer.model.enrolled import EnrolledWord, pack_enrolled, unpack_enrolled
 from recognizer.model.settings import Settings
 from recognizer.model.templates import FIRST_SPEECH_UNIT, Templates
@@ -22,7 +22,7 @@ from recognizer.support.archive import nest, pack_text, read_archive, section, u
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike, bundled, holds_enrolled_words, keep_copy, read_text
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUNDLED_MODELS = ("compact", "accurate")
 EDGE = "#"
 
@@ -155,11 +155,10 @@ def load_model(model: "PathLike | Model | None" = None) -> Model:
 @cache
 def _default_model() -> Model:
     try:
-        weights_path()
-    except NoWeights:
+        _bundled_model("accurate").front_end.fetch_weights()
+    except NoWeights as error:
         logging.getLogger("recognizer").warning(
-            "note: using the compact model, since the accurate one's weights could not be downloaded;"
-            " --model compact chooses it without trying"
+            f"note: using the compact model, as --model compact would. For the accurate one: {error}"
         )
         return _bundled_model("compact")
     return _bundled_model("accurate")

@@ -8,7 +8,7 @@ import numpy as np
 from recognizer.audio import read_audio
 from recognizer.frontend.level import Leveller
 from recognizer.frontend.mel import MelAnalyser, mel_filter_bank
-from recognizer.frontend.whisper_encoder import PEAK_DECADES
+from recognizer.frontend.whisper.encoder import PEAK_DECADES
 from recognizer.support.files import bundled
 
 OUTPUTS = Path(__file__).with_name("pytorch_outputs.npz")
@@ -34,14 +34,13 @@ def at_whispers_level():
 def main():
     import torch
     import transformers
-    from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
     from recipes.networks.network import DIMENSION, Network, filter_bank, pack_clips
     from recipes.networks.projection import Projection
-    from recognizer.frontend.whisper_weights import read_weights, weights_path
+    from recognizer.frontend.whisper.weights import WHISPERS
 
     torch.set_grad_enabled(False)
-    networks, described = {"compact": Network(), "projection": Projection(torch.tensor(STATES))}, {}
+    networks, described = {"compact": Network(), "projection": Projection(STATES.shape[1], (2, 2, 2))}, {}
     for name, network in networks.items():
         shapes = {key: list(tensor.shape) for key, tensor in network.state_dict().items()}
         network.load_state_dict({key: torch.tensor(array) for key, array in seeded_weights(shapes).items()})
@@ -54,18 +53,21 @@ def main():
     mel = transformers.WhisperFeatureExtractor()(
         at_whispers_level(), sampling_rate=16000, padding=False
     ).input_features
-    mel, weights = torch.tensor(np.asarray(mel), dtype=torch.float32), read_weights(weights_path())
-    shape = {"d_model": 384, "encoder_layers": 4, "encoder_attention_heads": 6, "encoder_ffn_dim": 1536}
-    encoder = WhisperEncoder(
-        transformers.WhisperConfig(max_source_positions=mel.shape[2] // 2, **shape)
-    ).eval()
-    weights["embed_positions.weight"] = weights["embed_positions.weight"][: mel.shape[2] // 2]
-    encoder.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    mel = torch.tensor(np.asarray(mel), dtype=torch.float32)
+    standardized = torch.tensor((STATES - STATES.mean(0)) / STATES.std(0, ddof=1))
+
+    def last_layer(size):
+        encoder = transformers.WhisperModel.from_pretrained(WHISPERS[size].repository).encoder.eval()
+        count = encoder.config.max_source_positions = mel.shape[2] // 2
+        encoder.embed_positions = torch.nn.Embedding.from_pretrained(encoder.embed_positions.weight[:count])
+        return encoder(mel).last_hidden_state[0]
+
     outputs = {
         "compact": torch.nn.functional.normalize(compact),
-        "projection": networks["projection"](torch.tensor(STATES), torch.ones(len(STATES), 1)),
+        "projection": networks["projection"](standardized, torch.ones(len(STATES), 1)),
         "mel": mel[0].T,
-        "encoder": encoder(mel).last_hidden_state[0],
+        "tiny": last_layer("tiny"),
+        "base": last_layer("base"),
     }
     np.savez_compressed(
         OUTPUTS, networks=json.dumps(described), **{name: rows.half() for name, rows in outputs.items()}

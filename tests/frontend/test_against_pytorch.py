@@ -3,14 +3,15 @@
 import json
 
 import numpy as np
+import pytest
 
 from recipes.networks.export import export_layers
-from recognizer.frontend import whisper_encoder
 from recognizer.frontend.compact import CompactFrontEnd
 from recognizer.frontend.mel import MelAnalyser, mel_filter_bank
-from recognizer.frontend.whisper import WhisperFrontEnd
-from recognizer.frontend.whisper_encoder import WhisperEncoder, log_mel
-from recognizer.frontend.whisper_weights import read_weights
+from recognizer.frontend.whisper import graphs
+from recognizer.frontend.whisper.encoder import LEAD, Encoder, log_mel, open_session
+from recognizer.frontend.whisper.front_end import WhisperFrontEnd
+from recognizer.frontend.whisper.weights import WHISPERS, read_weights, weights_path
 from recognizer.support.archive import nest
 from tests.frontend.pytorch_cases import CLIPS, OUTPUTS, STATES, at_whispers_level, seeded_weights
 
@@ -34,25 +35,37 @@ def test_the_projection():
     np.testing.assert_allclose(frames, EXPECTED["projection"], atol=0.01)
 
 
+def whispers_input():
+    return log_mel(MelAnalyser(mel_filter_bank(80, 400)).power(at_whispers_level(), LEAD))
+
+
 def test_whispers_input():
-    mel = log_mel(at_whispers_level(), MelAnalyser(mel_filter_bank(80, 400)))
-    np.testing.assert_allclose(mel, EXPECTED["mel"], atol=1e-3)
+    np.testing.assert_allclose(whispers_input(), EXPECTED["mel"], atol=1e-3)
 
 
-def test_whispers_encoder(weights_file, monkeypatch):
-    """With exact products the encoder equals transformers', and rounding the weights adds little to that."""
-    weights = read_weights(weights_file)
+@pytest.mark.parametrize("size", ["tiny", "base"])
+def test_whispers_encoder(weights_file, monkeypatch, tmp_path, size):
+    """With exact products the encoder equals transformers', and rounding to 8 bits adds little to that."""
+    weights = read_weights(weights_path(WHISPERS[size]), "encoder")
 
     def last_layer():
-        states = WhisperEncoder(weights).states(
-            log_mel(at_whispers_level(), MelAnalyser(mel_filter_bank(80, 400)))
-        )
-        return states[-1] * weights["layer_norm.weight"] + weights["layer_norm.bias"]
+        encoder = Encoder(WHISPERS[size])
+        [states] = encoder.states(whispers_input(), [encoder.layers])
+        return states * weights["layer_norm.weight"] + weights["layer_norm.bias"]
 
-    expected = EXPECTED["encoder"].astype("f")
+    expected = EXPECTED[size].astype("f")
     assert np.square(last_layer() - expected).mean() < 0.005 * expected.var()
-    monkeypatch.setattr(
-        whisper_encoder._Linear, "of", classmethod(lambda kind, weight, bias: kind(weight, bias))
-    )
-    monkeypatch.setattr(whisper_encoder, "product", lambda rows, weight, bias, floor: rows @ weight.T + bias)
+    monkeypatch.setenv("RECOGNIZER_CACHE", str(tmp_path))
+    monkeypatch.setattr(graphs.Builder, "products", graphs.Builder.exact_products)
     np.testing.assert_allclose(last_layer(), expected, atol=0.01, rtol=2**-11)  # stored in half precision
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 40])
+def test_8_bit_products_do_not_saturate(count):
+    """The largest inputs times the largest weights, which would overflow 16-bit sums on x86 without VNNI."""
+    weight = np.random.default_rng(0).choice(np.array([1, 1, -1], "f"), (32, 256))
+    graph = graphs.Builder()
+    outputs = graph.products("rows", (weight, np.zeros(32, "f")))
+    rows = np.ones((count, 256), "f")
+    [product] = open_session(graph.serialized({"rows": 2}, outputs)).run(None, {"rows": rows})
+    np.testing.assert_allclose(product, rows @ weight.T, rtol=0.01, atol=0.01)

@@ -1,58 +1,71 @@
 import json
 import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
 
+from recipes.networks.padding import padded_mel
 from recognizer import Recognizer
 from recognizer.frontend.mel import MelAnalyser
 from recognizer.frontend.registry import named_front_end
-from recognizer.frontend.whisper import load_encoder
-from recognizer.frontend.whisper_encoder import Padding, log_mel
-from recognizer.frontend.whisper_weights import FOLDER_VARIABLE, read_weights, weights_path
+from recognizer.frontend.whisper.encoder import LEAD, Encoder, Padding, load_encoder, log_mel
+from recognizer.frontend.whisper.weights import FOLDER_VARIABLE, WHISPERS, whisper_named_in
 from recognizer.support.archive import section
-from recognizer.support.errors import InputError
 from recognizer.support.files import bundled
 
 
-@pytest.fixture(scope="module")
-def analyser(weights_file):
-    return MelAnalyser(named_front_end("whisper").arrays["filter_bank"])
+def test_the_padding_summary_stands_in_for_30_seconds(speech, weights_file):
+    arrays = named_front_end("whisper").arrays
+    encoder, analyser = load_encoder(whisper_named_in(arrays)), MelAnalyser(arrays["filter_bank"])
 
+    def last_layer(mel, padding=None):
+        return encoder.states(mel, [encoder.layers], padding)[0][: len(speech) // 320]
 
-@pytest.fixture(scope="module")
-def full_states(speech, analyser):
-    return load_encoder(weights_path()).states(log_mel(np.pad(speech, (0, 480_000 - len(speech))), analyser))
-
-
-def test_the_padding_summary_stands_in_for_30_seconds(speech, analyser, full_states):
-    padding = Padding(**section(named_front_end("whisper").arrays, "padding"))
-    mel, count = log_mel(np.pad(speech, (0, 2560)), analyser), len(speech) // 320
-    expected = full_states[-1][:count]
+    mel, expected = (
+        log_mel(analyser.power(np.pad(speech, (0, 2560)), LEAD)),
+        last_layer(padded_mel(speech, analyser)),
+    )
     with_summary, without = (
-        np.square(load_encoder(weights_path()).states(mel, choice)[-1][:count] - expected).mean()
-        for choice in (padding, None)
+        np.square(last_layer(mel, choice) - expected).mean()
+        for choice in (Padding(**section(arrays, "padding")), None)
     )
     assert with_summary < without / 3
 
 
-def test_a_named_folder_is_used(monkeypatch, tmp_path, weights_file):
-    (tmp_path / "model.safetensors").symlink_to(weights_path())
-    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
-    assert weights_path() == tmp_path / "model.safetensors"
+def test_the_cached_graph_survives_races_damage_and_a_cache_that_cannot_be_written(
+    weights_file, tmp_path, monkeypatch
+):
+    mel = np.random.default_rng(0).normal(size=(40, 80))
+
+    def states(_=None):
+        return Encoder(WHISPERS["tiny"]).states(mel, [4])[0]
+
+    monkeypatch.setenv("RECOGNIZER_CACHE", str(tmp_path))
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(states, range(2))
+    [file] = (tmp_path / "whisper").iterdir()
+    content = bytearray(file.read_bytes())
+    content[5_000_000:5_001_000] = bytes(1000)
+    file.write_bytes(content)
+    after_damage = states()
+    monkeypatch.setenv("RECOGNIZER_CACHE", str(file))
+    for other in (second, after_damage, states()):
+        np.testing.assert_array_equal(other, first)
 
 
-def test_wrong_folders_and_files_are_named(monkeypatch, tmp_path):
-    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(InputError, match="must name a folder with model.safetensors"):
-        weights_path()
-    (tmp_path / "model.safetensors").write_text("half a download")
-    with pytest.raises(InputError, match="damaged weights"):
-        read_weights(weights_path())
-    save_file({"model.encoder.conv1.bias": np.zeros(512, np.float32)}, tmp_path / "model.safetensors")
-    with pytest.raises(InputError, match="not the weights of openai/whisper-tiny"):
-        read_weights(weights_path())
+def test_onnxruntime_leaves_no_identifier_for_its_telemetry(weights_file, tmp_path):
+    script = "import sys, recognizer; recognizer.Recognizer('yes_no', model='accurate').decode(sys.argv[1])"
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))
+    }
+    environment |= {"HOME": str(tmp_path), FOLDER_VARIABLE: str(weights_file.parent)}
+    subprocess.run(
+        [sys.executable, "-c", script, bundled("data", "samples", "yes.flac")], env=environment, check=True
+    )
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.fixture

@@ -1,8 +1,7 @@
-"""The accurate front end: Whisper-tiny's encoder and a learned projection of its last two layers."""
+"""From samples to the encoder's states, a window at a time, and from those to frames."""
 
-from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -10,24 +9,18 @@ from recognizer.frontend.base import FrontEnd, unit_length
 from recognizer.frontend.dense import product, standardize, unpack_dense
 from recognizer.frontend.mel import HOP, SAMPLE_RATE, MelAnalyser
 from recognizer.frontend.residual import Blocks
-from recognizer.frontend.whisper_encoder import Padding, WhisperEncoder, log_mel
-from recognizer.frontend.whisper_weights import read_weights, weights_path
-from recognizer.support.archive import nest, section
+from recognizer.frontend.whisper.encoder import LEAD, Padding, load_encoder, log_mel
+from recognizer.frontend.whisper.weights import Whisper, weights_path, whisper_named_in
+from recognizer.support.archive import Arrays, nest, section
 
 FRAME = 2 * HOP
 # In frames. Attention's cost grows with the square of the window.
 _WINDOW = 750
 _OVERLAP = 50
-_SILENCE_BEFORE = 3
-_SILENCE_AFTER = 8
+SILENCE_BEFORE, SILENCE_AFTER = 3, 8
 _SILENCE_KEPT = 8
 # Silence is near the quietest frames, and also far below the loudest. These are ratios of powers.
 _ABOVE_FLOOR, _BELOW_PEAK = 3.0, 1e-3
-
-
-@cache
-def load_encoder(path: Path) -> WhisperEncoder:
-    return WhisperEncoder(read_weights(path))
 
 
 def _windows(count: int) -> Iterator[tuple[slice, slice]]:
@@ -49,23 +42,29 @@ def _sounding(frames: np.ndarray) -> tuple[int, int]:
 
 
 class WhisperStates:
-    """Samples to the encoder's last two layers side by side, a window at a time."""
+    """Samples to some of the encoder's layers side by side, a window at a time."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._analyser = MelAnalyser(arrays["filter_bank"])
         self._padding = Padding(**section(arrays, "padding"))
-        self._encoder = load_encoder(weights_path())
+        self._encoder = load_encoder(whisper_named_in(arrays))
+        self._layers = list(arrays.get("layers", (3, 4)))  # models before format 3 do not say
 
     @staticmethod
-    def pack(filter_bank: np.ndarray, padding: Padding) -> dict[str, np.ndarray]:
-        return {"filter_bank": filter_bank, **nest("padding", padding._asdict())}
+    def pack(whisper: Whisper, layers: Sequence[int], filter_bank: np.ndarray, padding: Padding) -> Arrays:
+        own = {"layers": np.array(layers), "filter_bank": filter_bank}
+        return own | whisper.pack() | nest("padding", padding._asdict())
 
     def __call__(self, samples: np.ndarray) -> Iterator[np.ndarray]:
         for span, kept in _windows(len(samples) // FRAME):
             piece = samples[span.start * FRAME : span.stop * FRAME]
-            padded = np.pad(piece, (_SILENCE_BEFORE * FRAME, _SILENCE_AFTER * FRAME))
-            states = self._encoder.states(log_mel(padded, self._analyser), self._padding)
-            yield np.hstack([state[_SILENCE_BEFORE:][kept] for state in states[-2:]])
+            padded = np.pad(piece, (SILENCE_BEFORE * FRAME, SILENCE_AFTER * FRAME))
+            yield self.of_power(self._analyser.power(padded, LEAD))[kept]
+
+    def of_power(self, power: np.ndarray) -> np.ndarray:
+        """For mel power with the frames of silence on both sides, which are then left out."""
+        states = self._encoder.states(log_mel(power), self._layers, self._padding)
+        return np.hstack([state[SILENCE_BEFORE:-SILENCE_AFTER] for state in states])
 
 
 class _Network:
@@ -102,6 +101,9 @@ class WhisperFrontEnd(FrontEnd):
         network = section(arrays, "network")
         self.project = _Network(network) if network else _Perceptron(section(arrays, "projection"))
         self.dimension = self.project.dimension
+
+    def fetch_weights(self) -> None:
+        weights_path(whisper_named_in(self.arrays))
 
     @cached_property
     def _states(self) -> WhisperStates:

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,31 +16,19 @@ from benchmarks.systems import (
     Peer,
     Row,
     corpus,
+    digit_loop,
+    digit_strings,
     open_system,
+    right_words,
     said,
     share,
     system_parser,
+    word_errors,
     write_an4_bigram,
 )
 from recipes.places import CORPORA
-from recognizer.corpus import Recording
-from recognizer.evaluation import score
-from recognizer.grammar import Grammar
-from recognizer.grammar.tree import Repeat, Rule, choice
 
 CHILDREN_BELOW = 13
-
-
-def right_words(recordings: Sequence[Recording]) -> Callable[[Decode], str]:
-    return lambda decode: share([decode(each).text.lower() == said(each) for each in recordings])
-
-
-def word_errors(recordings: Sequence[Recording]) -> Callable[[Decode], str]:
-    def rate(decode: Decode) -> str:
-        words = score([(said(each), decode(each).text) for each in recordings]).words
-        return f"{100 * words.rate:.1f}% ({words.errors} of {words.length})"
-
-    return rate
 
 
 class Measurements:
@@ -62,10 +50,9 @@ class Measurements:
     def accents(self) -> Iterator[Row]:
         lines = (CORPORA / "accented/dev.jsonl").read_text().splitlines()
         children = {entry["id"] for entry in map(json.loads, lines) if entry["age"] < CHILDREN_BELOW}
-        strings = [each for each in corpus("accented/dev") if set(said(each).split()) <= set(DIGITS)]
+        strings = digit_strings()
         sentences = [each for each in corpus("accented/dev") if each not in strings]
-        loop = Grammar({"digits": Rule("digits", Repeat(choice(DIGITS), 1, None))}, ("digits",))
-        yield from self._rows({"accented digit strings, WER": word_errors(strings)}, loop)
+        yield from self._rows({"accented digit strings, WER": word_errors(strings)}, digit_loop())
         measures = {
             "accented sentences, as one phrase list": right_words(sentences),
             "those by children": right_words([each for each in sentences if each.id in children]),

@@ -13,8 +13,9 @@ from recognizer import Recognizer, Result, load_model
 from recognizer.audio import read_audio
 from recognizer.corpus import Recording, normalized_words, read_corpus
 from recognizer.decoding.levels import heard_frames
-from recognizer.evaluation import add_noise
+from recognizer.evaluation import add_noise, score
 from recognizer.grammar import Grammar, phrase_grammar, read_grammar
+from recognizer.grammar.tree import Repeat, Rule, choice
 from recognizer.ngram import train_ngram
 
 BARISTA = CORPORA / "barista/barista.gram"
@@ -35,6 +36,26 @@ def said(recording: Recording) -> str:
 
 def share(outcomes: Sequence[bool]) -> str:
     return f"{100 * np.mean(outcomes):.1f}% ({sum(outcomes):,} of {len(outcomes):,})"
+
+
+def right_words(recordings: Sequence[Recording]) -> Callable[[Decode], str]:
+    return lambda decode: share([decode(each).text.lower() == said(each) for each in recordings])
+
+
+def word_errors(recordings: Sequence[Recording]) -> Callable[[Decode], str]:
+    def rate(decode: Decode) -> str:
+        words = score([(said(each), decode(each).text) for each in recordings]).words
+        return f"{100 * words.rate:.1f}% ({words.errors} of {words.length})"
+
+    return rate
+
+
+def digit_strings() -> list[Recording]:
+    return [each for each in corpus("accented/dev") if set(said(each).split()) <= set(DIGITS)]
+
+
+def digit_loop() -> Grammar:
+    return Grammar({"digits": Rule("digits", Repeat(choice(DIGITS), 1, None))}, ("digits",))
 
 
 def write_an4_bigram(path: Path) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 import librosa
 import numpy as np
 
-from recipes.corpora import held_out_recordings, training_recordings
+from recipes.corpora import NOISES, held_out_recordings, training_recordings
 from recipes.degrade import Degrader
 from recipes.enrolled_trials import enrolled_trials
 from recipes.networks.noises import Random, level, log_uniform, tune
@@ -79,7 +79,7 @@ def sounds_without_speech(
 
 
 def held_out_audio(
-    model: Model, corpora: Path, share: float, clean: bool, seed: int
+    model: Model, corpora: Path, work: Path, share: float, clean: bool, seed: int
 ) -> tuple[list[Piece], list[np.ndarray], dict[str, list[Timed]]]:
     """Pieces of speech, the frames of other sounds, and each speaker's speech."""
     random = np.random.default_rng(seed)
@@ -89,7 +89,8 @@ def held_out_audio(
     }
     recorded = [read_audio(clip.audio) for clip in held_out_recordings(corpora, "noise")]
     prose = [(samples, each.text or "") for samples, each in speech["librispeech"]]
-    degrader = Degrader(recorded, [samples for samples, _ in prose], lowest_snr=15.0 if clean else -4.0)
+    noises = [held_out_recordings(corpora, name) for name in NOISES]
+    degrader = Degrader(work, noises, [samples for samples, _ in prose], lowest_snr=15.0 if clean else -4.0)
     interrupt, pieces, speakers = Interruptions(degrader, prose[::3]), [], defaultdict(list)
     for name, recordings in speech.items():
         aligned = [timed(model, samples, normalized_words(each.text or "")) for samples, each in recordings]
@@ -120,8 +121,10 @@ def other_texts(corpora: Path) -> list[list[str]]:
     return [normalized_words(each.text or "") for each in recordings]
 
 
-def model_trials(model: Model, corpora: Path, share: float, seed: int) -> Iterator[Trial]:
-    pieces, sounds, speakers = held_out_audio(model, corpora, share, model.front_end.name == "mfcc", seed)
+def model_trials(model: Model, corpora: Path, work: Path, share: float, seed: int) -> Iterator[Trial]:
+    pieces, sounds, speakers = held_out_audio(
+        model, corpora, work, share, model.front_end.name == "mfcc", seed
+    )
     yield from Trials(model, pieces, sounds, other_texts(corpora))
     yield from speakers_trials(model, speakers)
 
@@ -142,7 +145,7 @@ def main() -> None:
         trial
         for each in models
         for seed in range(options.samples)
-        for trial in model_trials(each, options.corpora, share, seed)
+        for trial in model_trials(each, options.corpora, options.work, share, seed)
     ]
     stakes = _MFCC_STAKES if options.model == "mfcc" else STAKES
     calibration = fit_calibration(trials, pull=len(trials) / _TRIALS_FOR_A_UNIT_OF_PULL, stakes=stakes)

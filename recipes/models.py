@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from recipes.corpora import training_recordings
+from recipes.corpora import NOISES, training_recordings
 from recipes.degrade import Degrader
 from recipes.networks.labels import read_words
+from recipes.networks.phone_times import fit_templates
 from recipes.networks.store import read_front_end, recipe_parser
 from recognizer.audio import read_audio
-from recognizer.model import Model, load_model
+from recognizer.model import load_model
 from recognizer.support.files import bundled
 from recognizer.training.examples import Example, Preparation, make_example
 from recognizer.training.fitting import Fitter
@@ -23,21 +24,12 @@ STEPS = {"an4": 1, "librispeech": 4, "voices": 1, "accented": 1}
 
 
 def template_examples(preparation: Preparation, corpora: Path, work: Path) -> Iterator[Example]:
-    degrade = Degrader([read_audio(clip.audio) for clip in training_recordings(corpora, "noise")])
+    degrade = Degrader(work, [training_recordings(corpora, name) for name in NOISES])
     random = np.random.default_rng(0)
     for name, step in STEPS.items():
         for recording in training_recordings(corpora, name)[::step]:
             if recording.id in read_words(work, name):  # the others were misread
                 yield make_example(preparation, recording, degrade(read_audio(recording.audio), random))
-
-
-def fit_templates(fitter: Fitter) -> Model:
-    fitter.flat_start()
-    for _ in range(fitter.recipe.template_rounds):
-        fitter.estimate()
-        fitter.realign()
-    fitter.estimate()
-    return fitter.model()
 
 
 def main() -> None:

@@ -1,17 +1,19 @@
 """Decode the training corpora once."""
 
-from recipes.corpora import MANIFESTS, training_recordings
+from recipes.corpora import NOISES, SPEECH, training_recordings
 from recipes.networks.store import finish_store, recipe_parser, to_pcm
-from recognizer.audio import read_audio
+from recognizer.audio import SAMPLE_RATE, read_audio
 
 
 def main() -> None:
-    options = recipe_parser(__doc__).parse_args()
-    for name in MANIFESTS:
-        recordings = training_recordings(options.corpora, name)
+    parser = recipe_parser(__doc__)
+    parser.add_argument("--every", type=int, default=1, help="keep one recording in so many, for a trial run")
+    options = parser.parse_args()
+    for name in (*SPEECH, *NOISES):
+        recordings = training_recordings(options.corpora, name)[:: options.every]
         audio = ((recording.id, to_pcm(read_audio(recording.audio))) for recording in recordings)
         store = finish_store(options.work / f"{name}.audio.bin", audio)
-        print(name, len(store), "recordings,", round(len(store.rows) / 16000 / 3600, 2), "hours", flush=True)
+        print(name, len(store), f"recordings, {len(store.rows) / SAMPLE_RATE / 3600:.2f} hours", flush=True)
 
 
 if __name__ == "__main__":

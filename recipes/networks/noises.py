@@ -1,6 +1,7 @@
 """Noise to train on: recorded clips played at other speeds, and made-up hiss, hum, clatter and water."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import soxr
@@ -94,18 +95,34 @@ def tune(random: Random) -> np.ndarray:
     return total
 
 
+def _replay(recorded: Sequence[np.ndarray], random: Random) -> np.ndarray:
+    clip = recorded[random.integers(len(recorded))]
+    clip = clip[random.integers(max(1, len(clip) - 3 * LENGTH // 2)) :][: 3 * LENGTH // 2]
+    clip = change_speed(clip, log_uniform(random, 0.7, 1.5))
+    return _colour(random, np.resize(np.pad(clip, (0, SAMPLE_RATE // 4)), LENGTH))
+
+
+def click(random: Random) -> np.ndarray:
+    """From 0.2 to 8 ms long, with a peak of 1."""
+    length = int(log_uniform(random, 3, 130))
+    time = np.arange(length) / length
+    wave = np.sign(np.cos(np.pi * np.arange(length) / log_uniform(random, 1, 100)))
+    sound = wave if random.random() < 0.5 else random.uniform(-1, 1, length)
+    return (sound * np.exp(-time * random.choice([0, 3]))).astype(np.float32)
+
+
 class Noises:
-    def __init__(self, recorded: Sequence[np.ndarray], random: Random, count: int = 1600) -> None:
-        self._recorded = [np.trim_zeros(from_pcm(pcm)) for pcm in recorded]
-        makers = [self._replay] * 6 + [_hiss] * 3 + [_clatter] * 4 + [_hum, _water, tune]
+    """`events` are recordings such as barks, and `ambiences` are steady ones such as a street."""
+
+    def __init__(
+        self, events: Sequence[np.ndarray], ambiences: Sequence[np.ndarray], random: Random, count: int = 2400
+    ) -> None:
+        self._recorded = [np.trim_zeros(from_pcm(pcm)) for pcm in events]
+        replays = [partial(_replay, self._recorded), partial(_replay, list(map(from_pcm, ambiences)))]
+        makers = replays * 5 + replays[1:] * 2 + [_hiss] * 2 + [_clatter] * 4 + [_hum, _water, tune]
         clips = (makers[index % len(makers)](random) for index in range(count))
         self._clips = [(clip / level(clip)).astype(np.float32) for clip in clips]
         self._steady = [(clip / level(clip)).astype(np.float32) for clip in map(_hiss, [random] * 100)]
-
-    def _replay(self, random: Random) -> np.ndarray:
-        clip = self._recorded[random.integers(len(self._recorded))]
-        clip = change_speed(clip, log_uniform(random, 0.7, 1.5))
-        return _colour(random, np.resize(np.pad(clip, (0, SAMPLE_RATE // 4)), LENGTH))
 
     @staticmethod
     def _piece(clips: list[np.ndarray], random: Random, length: int) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""Summarize the silence that Whisper expects after speech, so that short audio need not be padded to 30 s."""
+"""Summarize the silence that Whisper expects after speech, so that short audio need not be padded to 30 s.
+
+It also measures the means and spreads by which the projection standardizes the encoder's states.
+"""
 
 from pathlib import Path
 
@@ -7,30 +10,37 @@ from scipy.cluster.vq import kmeans2
 
 from recipes.networks.store import Store, from_pcm, recipe_parser
 from recognizer.frontend.mel import WINDOW, MelAnalyser, mel_filter_bank
-from recognizer.frontend.whisper import FRAME, WhisperStates, load_encoder
-from recognizer.frontend.whisper_encoder import HEAD_WIDTH, HEADS, LAYERS, Padding, log_mel
-from recognizer.frontend.whisper_weights import weights_path
+from recognizer.frontend.whisper.encoder import LEAD, Encoder, Padding, load_encoder, log_mel
+from recognizer.frontend.whisper.front_end import FRAME, WhisperStates
+from recognizer.frontend.whisper.weights import WHISPERS
 
+BANDS = 80
 FULL_FRAMES = 1500
 CLUSTERS = 48
 EVERY = 4
 
 
-def summarize(recordings: list[np.ndarray], analyser: MelAnalyser) -> Padding:
+def padded_mel(samples: np.ndarray, analyser: MelAnalyser) -> np.ndarray:
+    """The 30 s that Whisper was trained on."""
+    return log_mel(analyser.power(np.pad(samples, (0, FULL_FRAMES * FRAME - len(samples))), LEAD))
+
+
+def summarize(encoder: Encoder, recordings: list[np.ndarray], analyser: MelAnalyser) -> Padding:
     """Cluster each head's keys of the silent frames, and average the values with them."""
-    encoder = load_encoder(weights_path())
-    silent = []
-    for samples in recordings:
-        states = encoder.states(log_mel(np.pad(samples, (0, FULL_FRAMES * FRAME - len(samples))), analyser))
-        after = slice(len(samples) // FRAME + 10, None, EVERY)
-        silent.append([encoder.heads(layer, states[layer])[1:, :, after] for layer in range(LAYERS)])
+    silent = [
+        encoder.keys_and_values(padded_mel(samples, analyser))[
+            ..., len(samples) // FRAME + 10 :: EVERY, :
+        ].copy()
+        for samples in recordings
+    ]
     frames = np.concatenate(silent, axis=3)
-    means = np.zeros((2, LAYERS, HEADS, CLUSTERS, HEAD_WIDTH), np.float32)
-    counts = np.zeros((LAYERS, HEADS, CLUSTERS), np.float32)
-    for layer, head in np.ndindex(LAYERS, HEADS):
-        _, clusters = kmeans2(frames[layer, 0, head], CLUSTERS, 15, minit="++", missing="raise", seed=0)
+    _, layers, heads, _, width = frames.shape
+    means = np.zeros((2, layers, heads, CLUSTERS, width), np.float32)
+    counts = np.zeros((layers, heads, CLUSTERS), np.float32)
+    for layer, head in np.ndindex(layers, heads):
+        _, clusters = kmeans2(frames[0, layer, head], CLUSTERS, 15, minit="++", missing="raise", seed=0)
         for cluster in range(CLUSTERS):
-            members = frames[layer, :, head][:, clusters == cluster]
+            members = frames[:, layer, head][:, clusters == cluster]
             means[:, layer, head, cluster] = members.mean(axis=1)
             counts[layer, head, cluster] = members.shape[1] * EVERY / len(recordings)
     return Padding(means[0], means[1], np.log(counts))
@@ -41,15 +51,21 @@ def encoder_arrays(work: Path) -> dict[str, np.ndarray]:
 
 
 def main() -> None:
-    work = recipe_parser(__doc__).parse_args().work
-    filter_bank = mel_filter_bank(80, WINDOW)
+    parser = recipe_parser(__doc__)
+    parser.add_argument("--whisper", choices=WHISPERS, default="base")
+    parser.add_argument("--layers", type=int, nargs="+", default=[4, 6], help="those that the network reads")
+    options = parser.parse_args()
+    work, whisper, filter_bank = options.work, WHISPERS[options.whisper], mel_filter_bank(BANDS, WINDOW)
     recordings = [
         from_pcm(pcm[: 400 * FRAME])
-        for name, every in (("an4", 100), ("librispeech", 700))
+        for name, every in (("an4", 150), ("librispeech", 700), ("voices", 200), ("languages", 600))
         for pcm in list(Store(work / f"{name}.audio.bin").values())[::every]
     ]
-    padding = summarize(recordings, MelAnalyser(filter_bank))
-    np.savez(work / "padding.npz", allow_pickle=False, **WhisperStates.pack(filter_bank, padding))
+    padding = summarize(load_encoder(whisper), recordings, MelAnalyser(filter_bank))
+    arrays = WhisperStates.pack(whisper, options.layers, filter_bank, padding)
+    states = np.vstack([rows for samples in recordings for rows in WhisperStates(arrays)(samples)])
+    arrays |= {"network/centre": states.mean(axis=0), "network/gain": 1 / states.std(axis=0)}
+    np.savez(work / "padding.npz", allow_pickle=False, **arrays)
 
 
 if __name__ == "__main__":

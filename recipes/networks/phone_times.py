@@ -1,82 +1,122 @@
-"""Model-made phone times for the stored corpora, by forced alignment with the bundled accurate model."""
+"""Model-made phone times: templates are trained on a front end's frames from a flat start, and align them."""
 
+import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
-from recipes.corpora import TRANSCRIBED, training_recordings
+from recipes.corpora import ENGLISH, FOREIGN, manifest, training_recordings
+from recipes.networks.ipa import pronounced
 from recipes.networks.labels import Word
-from recipes.networks.store import Store, recipe_parser
-from recognizer import InputError, load_model
-from recognizer.compiler.job import Inventory
-from recognizer.compiler.vocabulary import Vocabulary
+from recipes.networks.store import Store, from_pcm, read_front_end, recipe_parser
+from recognizer import InputError
 from recognizer.corpus import Recording
-from recognizer.lexicon import english_lexicon
-from recognizer.model import FIRST_SPEECH_UNIT, Model
-from recognizer.model.costs import background_costs
+from recognizer.frontend.base import FrontEnd
+from recognizer.frontend.mel import SAMPLE_RATE
+from recognizer.frontend.registry import FRONT_ENDS, named_front_end
+from recognizer.frontend.whisper.front_end import FRAME
+from recognizer.model import SILENCE, Model
+from recognizer.model.costs import background_costs, cost_scale
 from recognizer.search.trace import trace_path
 from recognizer.support.files import write_text
-from recognizer.training.examples import Example, transcript_space, transcript_words
+from recognizer.training.examples import Example, Preparation, make_example, untied_inventory
+from recognizer.training.fitting import Fitter
+from recognizer.training.recipe import RECIPES
 from recognizer.training.segments import PAUSE, Aligned, align_with_templates
+from recognizer.training.train import plan_training
 
-# A recording whose frames cost this much more than the background, on average, was misread.
-_MISREAD_EXCESS = 2.5
+# A recording whose speech costs this much more than the background, in units of the contrast, was misread.
+_MISREAD_EXCESS = 0.22
 # Allophones that the aligner does not tell from their phones reliably enough to learn from.
 _MERGED = {"ux": "uw"} | {f"{stop}cl": stop for stop in "ptkbdg"}
+_MOST_TO_FIT = 3500  # recordings
 
 
-def _words(path: Aligned, phones: tuple[str, ...]) -> Iterator[Word]:
+def fit_templates(fitter: Fitter) -> Model:
+    fitter.flat_start()
+    for _ in range(fitter.recipe.template_rounds):
+        fitter.estimate()
+        fitter.realign()
+    fitter.estimate()
+    return fitter.model()
+
+
+def _words(path: Aligned, phones: Sequence[str], frame_seconds: float) -> Iterator[Word]:
     word: Word = []
-    for context, start, end in zip(path.contexts, np.append(0, path.ends), path.ends, strict=False):
+    edges = np.rint(np.append(0, path.ends) * frame_seconds * SAMPLE_RATE / FRAME - 0.01).astype(int).tolist()
+    for context, start, end in zip(path.contexts, edges, edges[1:], strict=False):
         if context != PAUSE:
             _, phone, right = np.unravel_index(context, (len(phones),) * 3)
-            word.append((_MERGED.get(phones[phone], phones[phone]), int(start), int(end)))
+            word.append((_MERGED.get(phones[phone], phones[phone]), start, end))
             if right == 0:
                 yield word
                 word = []
 
 
-def align(
-    model: Model, vocabulary: Vocabulary, recording: Recording, frames: np.ndarray
-) -> list[Word] | None:
-    words = transcript_words(recording, english_lexicon())
-    try:
-        example = Example(recording, words, frames, transcript_space(vocabulary, words), (0, len(frames)))
-    except InputError:  # a word that cannot be pronounced
-        return None
-    [path] = align_with_templates([example], [frames], model.templates, model.contexts, model.settings)
-    if path is None:
-        return None
-    units = np.where(path.contexts == PAUSE, 1, model.contexts.ravel()[path.contexts])
-    costs = trace_path(frames, model.templates, units, path.ends, band=np.inf).costs
-    excess = np.maximum(costs - background_costs(model.templates, frames), 0)
-    spoken = np.repeat(path.contexts != PAUSE, np.diff(path.ends, prepend=0))
-    if not spoken.any() or excess.sum() > _MISREAD_EXCESS * spoken.sum():
-        return None
-    return list(_words(path, model.phones))
+def aligned(preparation: Preparation, examples: Sequence[Example]) -> Iterator[tuple[str, list[Word]]]:
+    recipe = dataclasses.replace(RECIPES[preparation.front_end.name], silence_bias=0.0)
+    fitter = Fitter(preparation, examples[:: -(-len(examples) // _MOST_TO_FIT)], recipe)
+    contrast = cost_scale(fit_templates(fitter)).contrast
+    for example in examples:
+        frames = fitter.front_end.frames_of(example.features)
+        [path] = align_with_templates([example], [frames], fitter.templates, fitter.table, recipe.settings)
+        if path is None:
+            continue
+        units = np.where(path.contexts == PAUSE, SILENCE, fitter.table.ravel()[path.contexts])
+        costs = trace_path(frames, fitter.templates, units, path.ends, band=np.inf).costs
+        excess = np.maximum(costs - background_costs(fitter.templates, frames), 0).sum()
+        spoken = np.diff(path.ends, prepend=0)[path.contexts != PAUSE].sum()
+        if excess < _MISREAD_EXCESS * contrast * spoken:
+            yield example.recording.id, list(_words(path, fitter.phones, fitter.front_end.frame_seconds))
+
+
+def _in_ipa(front_end: FrontEnd, corpora: Path) -> tuple[Preparation, list[Recording]]:
+    """Each word is spelled as its phones, so that the languages share one lexicon."""
+    sentences = pronounced(manifest(corpora, FOREIGN))
+    words = sorted({word for sentence in sentences.values() for word in sentence})
+    lexicon = "".join(f"{'_'.join(word)}\t{' '.join(word)}\n" for word in words)
+    inventory = untied_inventory({phone for word in words for phone in word}, "", False, False)
+    recordings = [
+        dataclasses.replace(each, text=" ".join(map("_".join, sentences[each.id])))
+        for each in training_recordings(corpora, FOREIGN)
+        if each.id in sentences
+    ]
+    return Preparation(front_end, inventory, lexicon, english=False), recordings
+
+
+def _examples(preparation: Preparation, recordings: Sequence[Recording], audio: Store) -> Iterator[Example]:
+    for recording in recordings:
+        if recording.id in audio:
+            with suppress(InputError):  # a word that cannot be pronounced
+                yield make_example(preparation, recording, from_pcm(audio[recording.id]))
 
 
 def main() -> None:
     parser = recipe_parser(__doc__)
-    parser.add_argument("names", nargs="*", default=TRANSCRIBED)
+    parser.add_argument("front_end", help="mfcc, which needs no weights; a bundled one; or a trained file")
+    parser.add_argument("--only", nargs="+", choices=["english", "foreign"], default=["english", "foreign"])
     options = parser.parse_args()
-    model = load_model("accurate")
-    untied = FIRST_SPEECH_UNIT + np.arange(model.contexts.size, dtype=np.int32).reshape(model.contexts.shape)
-    vocabulary = Vocabulary(
-        Inventory(model.phones, untied, model.rules, True, False), english_lexicon(), True
-    )
-    for name in options.names:
-        path = options.work / f"{name}.phones.json"
-        if path.exists():
-            continue
-        states, aligned = Store(options.work / f"{name}.states.bin"), {}
-        for recording in training_recordings(options.corpora, name):
-            frames = model.front_end.project(states[recording.id].astype(np.float32))
-            if words := align(model, vocabulary, recording, frames):
-                aligned[recording.id] = words
-        write_text(path, json.dumps(aligned))
-        print(name, len(aligned), "of", len(states), "aligned", flush=True)
+    front_end = (named_front_end if options.front_end in FRONT_ENDS else read_front_end)(options.front_end)
+    for part in options.only:
+        if part == "english":
+            preparation = plan_training(front_end.name, RECIPES[front_end.name])
+            preparation = dataclasses.replace(preparation, front_end=front_end)
+            corpora = {name: training_recordings(options.corpora, name) for name in ENGLISH}
+        else:
+            preparation, recordings = _in_ipa(front_end, options.corpora)
+            corpora = {FOREIGN: recordings}
+        examples = {
+            name: list(_examples(preparation, recordings, Store(options.work / f"{name}.audio.bin")))
+            for name, recordings in corpora.items()
+        }
+        words = dict(aligned(preparation, [example for own in examples.values() for example in own]))
+        for name, own in examples.items():
+            kept = {key: words[key] for key in (example.recording.id for example in own) if key in words}
+            write_text(options.work / f"{name}.phones.json", json.dumps(kept))
+            print(name, len(kept), "of", len(own), "aligned", flush=True)
 
 
 if __name__ == "__main__":

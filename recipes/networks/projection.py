@@ -1,5 +1,6 @@
 """Learn the accurate front end's projection from clean and distorted encoder states."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,20 +9,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import Dataset
 
+from recipes.corpora import SPEECH
 from recipes.networks.clips import NO_ROW, Speech
-from recipes.networks.copies import COPIES
+from recipes.networks.copies import stored_copies
 from recipes.networks.export import export_layers
-from recipes.networks.labels import TRAINING, UNKNOWN, Classes
+from recipes.networks.labels import UNKNOWN, Classes
 from recipes.networks.loop import fit
 from recipes.networks.metric import Metric
 from recipes.networks.network import DIMENSION, WIDTH, Block, standardize
 from recipes.networks.padding import encoder_arrays
 from recipes.networks.store import Store, recipe_parser, write_front_end
+from recipes.networks.teacher import STEPS_A_DEVIATION
 from recognizer.frontend.residual import TAPS
-from recognizer.frontend.whisper import WhisperFrontEnd
+from recognizer.frontend.whisper.front_end import WhisperFrontEnd
 from recognizer.support.archive import nest
 
-BLOCKS = 3
+REACHES = (2,) * 6  # frames that each block looks ahead
 BATCH_FRAMES = 6144
 CLEAN_SHARE = 0.12
 DETAIL, DETAIL_WEIGHT = 64, 2.0  # content directions that a frame should still tell, for enrolled words
@@ -34,10 +37,9 @@ class Batches(Dataset):
     def __init__(self, work: Path, speech: Speech) -> None:
         self._labels, self._content = speech.labels, np.load(work / "content.npy", mmap_mode="r")
         self._distorted, self._clean = [], []
-        for name in COPIES:
-            states, rows = (Store(work / f"{name}.{kind}.bin").values() for kind in ("states", "rows"))
-            self._distorted += zip(states, rows, strict=True)
-        for name in TRAINING:
+        for states, rows in stored_copies(work):
+            self._distorted += zip(states.values(), rows.values(), strict=True)
+        for name in SPEECH:
             pairs = zip(Store(work / f"{name}.states.bin").values(), speech.corpora[name], strict=True)
             self._clean += [(states, each.first_row) for states, each in pairs if each.words]
 
@@ -51,7 +53,7 @@ class Batches(Dataset):
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
         random = np.random.default_rng([1, step])
-        states = np.zeros((BATCH_FRAMES, self._clean[0][0].shape[1]), np.float16)
+        states = np.zeros((BATCH_FRAMES, self._clean[0][0].shape[1]), np.int8)
         rows, real, at = np.full(BATCH_FRAMES, NO_ROW), np.zeros(BATCH_FRAMES, bool), 0
         while at < BATCH_FRAMES:
             clip, clip_rows = (part[: BATCH_FRAMES - at] for part in self._clip(random))
@@ -64,35 +66,32 @@ class Batches(Dataset):
 
 
 class Projection(nn.Module):
-    def __init__(self, sample: Tensor) -> None:
+    def __init__(self, inputs: int, reaches: Sequence[int] = REACHES) -> None:
         super().__init__()
-        self._centre, self._gain = sample.mean(0), 1 / sample.std(0)
-        self.embed, self.head = nn.Linear(len(self._centre), WIDTH), nn.Linear(WIDTH, DIMENSION)
-        self.blocks = nn.ModuleList(Block(ahead=TAPS // 2) for _ in range(BLOCKS))
+        self.embed, self.head = nn.Linear(inputs, WIDTH), nn.Linear(WIDTH, DIMENSION)
+        self.blocks = nn.ModuleList(map(Block, reaches))
 
     def forward(self, states: Tensor, real: Tensor) -> Tensor:
-        rows = standardize(self.embed(states.float().sub_(self._centre).mul_(self._gain)))
+        """`states` are standardized."""
+        rows = standardize(self.embed(states))
         for block in self.blocks:
             rows = block(rows, real)
         return functional.normalize(self.head(standardize(rows)).float())
 
     def export(self, work: Path) -> WhisperFrontEnd:
-        arrays = export_layers(self.state_dict(), [block.ahead for block in self.blocks]) | {
-            "centre": self._centre.numpy(),
-            "gain": self._gain.numpy(),
-        }
+        arrays = export_layers(self.state_dict(), [block.ahead for block in self.blocks])
         return WhisperFrontEnd(encoder_arrays(work) | nest("network", arrays))
 
 
 class Learner(nn.Module):
-    def __init__(self, sample: Tensor, metric: Metric) -> None:
+    def __init__(self, network: Projection, metric: Metric) -> None:
         super().__init__()
-        self.network, self.metric, self.detail = Projection(sample), metric, nn.Linear(DIMENSION, DETAIL)
+        self.network, self.metric, self.detail = network, metric, nn.Linear(DIMENSION, DETAIL)
 
     def forward(
         self, states: Tensor, real: Tensor, labels: Tensor, speech: Tensor, content: Tensor
     ) -> Tensor:
-        frames = self.network(states, real)
+        frames = self.network(states / STEPS_A_DEVIATION, real)
         detail = functional.mse_loss(self.detail(frames[speech] * DIMENSION**0.5), content.float())
         return torch.stack([self.metric(frames, labels), DETAIL_WEIGHT * detail])
 
@@ -106,8 +105,7 @@ def main() -> None:
     classes = Classes(work)
     speech = Speech(work, classes)
     batches = Batches(work, speech)
-    sample = torch.from_numpy(np.concatenate([batches[step][0] for step in range(8)])).float()
-    learner = Learner(sample, Metric(classes, speech.labels))
+    learner = Learner(Projection(batches[0][0].shape[1]), Metric(classes, speech.labels))
 
     def save(network: Projection) -> None:
         write_front_end(work / "whisper.npz", network.export(work))

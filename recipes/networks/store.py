@@ -19,7 +19,7 @@ VERSION = 1
 def recipe_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--work", type=Path, default=ROOT / "build" / "networks", help="about 30 GB")
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "networks", help="about 40 GB")
     return parser
 
 

@@ -1,4 +1,4 @@
-"""Train the compact network on distorted clips, starting from the bundled one.
+"""Train the compact network on distorted clips.
 
 It learns the accurate front end's frames for the clean audio, the classes that they and the labels stand for,
 and the encoder's content directions.
@@ -12,20 +12,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import Dataset
 
+from recipes.corpora import SPEECH
 from recipes.networks.clips import NO_ROW, Clip, Clips, Speech
 from recipes.networks.content import DIRECTIONS
 from recipes.networks.export import import_layers
-from recipes.networks.labels import SILENCE, TRAINING, Classes
+from recipes.networks.labels import SILENCE, Classes
 from recipes.networks.loop import fit
 from recipes.networks.metric import Metric
 from recipes.networks.muon import mixed_precision, rate_share
-from recipes.networks.network import BANDS, DIMENSION, HIGHEST_HERTZ, LOWEST_HERTZ, WIDTH, Network, pack_clips
-from recipes.networks.noises import Random, log_uniform
+from recipes.networks.network import BANDS, DIMENSION, WIDTH, Network, filter_bank, pack_clips
+from recipes.networks.noises import Random
+from recipes.networks.spectra import Spectra
 from recipes.networks.store import Store, read_front_end, recipe_parser, write_front_end
+from recipes.networks.teacher import StoredStates
 from recognizer import load_model
 from recognizer.frontend.compact import FRAMES_PER_STEP
 from recognizer.frontend.level import Leveller
-from recognizer.frontend.mel import MelAnalyser, mel_filter_bank
 
 SEED = 3
 BATCH_FRAMES = 8000
@@ -33,30 +35,13 @@ CONTENT_WEIGHT, DISTANCE_WEIGHT = 2.0, 5.0
 _METRIC_STEPS = 500
 
 
-def _warped_analyser(warp: float) -> MelAnalyser:
-    """Bands moved as by a longer or shorter vocal tract; the highest stay inside the spectrum."""
-    bins = np.arange(257)
-    moved = np.interp(bins, [0, 150, 256], [0, 150 * warp, 256])
-    bank = mel_filter_bank(BANDS, 512, LOWEST_HERTZ, HIGHEST_HERTZ)
-    return MelAnalyser(np.stack([np.interp(moved, bins, band) for band in bank]))
-
-
-def _at_another_tempo(random: Random, power: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mostly slower: a word said alone lasts longer than one cut from a sentence."""
-    count = max(4, round(len(rows) / log_uniform(random, 0.65 if len(rows) < 60 else 0.8, 1.2)))
-    places = np.linspace(0, len(power) - 1.001, 2 * count, dtype="f")
-    before, share = places.astype(int), (places % 1)[:, None]
-    stretched = power[before] * (1 - share) + power[before + 1] * share
-    return stretched, rows[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]
-
-
 def teacher_frames(work: Path) -> np.ndarray:
     """For each row of the clean corpora."""
     path = work / "targets.npy"
     if not path.exists():
-        teacher = read_front_end(work / "whisper.npz")
-        stored = (states for name in TRAINING for states in Store(work / f"{name}.states.bin").values())
-        frames = [teacher.project(states.astype(np.float32)) for states in stored]
+        teacher, kept = read_front_end(work / "whisper.npz"), StoredStates(work)
+        stored = (states for name in SPEECH for states in Store(work / f"{name}.states.bin").values())
+        frames = [teacher.project(kept.unpacked(states)) for states in stored]
         np.save(path, np.vstack(frames, dtype=np.float16))
     return np.load(path)
 
@@ -81,12 +66,10 @@ class Batches(Dataset):
         self._clips, self._labels, self._targets = Clips(work, speech, SEED), speech.labels, targets
         self._content = np.load(work / "content.npy")
         self._is_speech = targets.astype("f") @ targets[NO_ROW].astype("f") < 0.7
-        self._analysers = [_warped_analyser(warp) for warp in (1, 1, 1, *np.geomspace(0.86, 1.13, 9))]
+        self._spectra = Spectra(filter_bank())
 
     def _example(self, random: Random, clip: Clip) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        power, rows = self._analysers[random.integers(len(self._analysers))].power(clip.samples), clip.rows
-        if random.random() < 0.35:
-            power, rows = _at_another_tempo(random, power, rows)
+        power, rows = self._spectra(random, clip)
         features = Leveller(BANDS)(power)
         if random.random() < 0.25:
             band = random.integers(BANDS)
@@ -98,7 +81,7 @@ class Batches(Dataset):
     def __getitem__(self, step: int) -> tuple:
         random, examples = np.random.default_rng([SEED, step]), []
         while sum(len(rows) for _, rows, _ in examples) < BATCH_FRAMES:
-            examples.append(self._example(random, self._clips.draw(random)))
+            examples.append(self._example(random, self._clips.draw(random, short_share=0.4)))
         features, rows, counted = zip(*examples, strict=True)
         packed, real_steps, frames = pack_clips(features)
         kept = np.concatenate(counted)
@@ -109,13 +92,14 @@ class Batches(Dataset):
 
 
 class Learner(nn.Module):
-    def __init__(self, metric: Metric) -> None:
+    def __init__(self, metric: Metric, start: str | None) -> None:
         super().__init__()
         self.network, self.metric = Network(), metric
         self.content_head = nn.Linear(WIDTH, FRAMES_PER_STEP * DIRECTIONS)
         nn.init.zeros_(self.content_head.weight)
-        bundled = import_layers(load_model("compact").front_end.arrays)
-        self.network.load_state_dict({name: torch.tensor(array) for name, array in bundled.items()})
+        if start:
+            weights = import_layers(load_model(start).front_end.arrays)
+            self.network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
     def forward(
         self,
@@ -143,6 +127,7 @@ class Learner(nn.Module):
 def main() -> None:
     parser = recipe_parser(__doc__)
     parser.add_argument("--steps", type=int, default=43000)
+    parser.add_argument("--start", metavar="MODEL", help="begin with this model's network, not a random one")
     parser.add_argument("--workers", type=int, default=1, help="processes that make the batches")
     options = parser.parse_args()
     work = options.work
@@ -157,7 +142,8 @@ def main() -> None:
     def save(network: Network) -> None:
         write_front_end(work / "compact.npz", network.export())
 
-    fit(Learner(metric), batches, options.steps, 0.003, work / "student.pt", save, options.workers)
+    learner, rate = Learner(metric, options.start), 0.003 if options.start else 0.01
+    fit(learner, batches, options.steps, rate, work / "student.pt", save, options.workers)
 
 
 if __name__ == "__main__":

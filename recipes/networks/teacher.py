@@ -1,28 +1,41 @@
-"""Run Whisper's encoder over stored audio and keep its states."""
+"""Run Whisper's encoder over the clean audio, and keep its states."""
 
 from pathlib import Path
 
 import numpy as np
 
-from recipes.networks.labels import TRAINING
+from recipes.corpora import SPEECH
 from recipes.networks.padding import encoder_arrays
 from recipes.networks.store import Store, finish_store, from_pcm, recipe_parser
-from recognizer.frontend.whisper import WhisperStates
+from recognizer.frontend.whisper.front_end import WhisperStates
+
+STEPS_A_DEVIATION = 18
 
 
-def encode(work: Path, name: str) -> Store:
-    states = WhisperStates(encoder_arrays(work))
-    audio = Store(work / f"{name}.audio.bin")
-    rows = ((key, np.vstack(list(states(from_pcm(pcm)))).astype(np.float16)) for key, pcm in audio.items())
-    return finish_store(work / f"{name}.states.bin", rows)
+class StoredStates:
+    """States as they are kept: each number standardized, in 8 bits."""
+
+    def __init__(self, work: Path) -> None:
+        arrays = encoder_arrays(work)
+        self.encode, self._centre = WhisperStates(arrays), arrays["network/centre"]
+        self._gain = arrays["network/gain"] * STEPS_A_DEVIATION
+
+    def packed(self, states: np.ndarray) -> np.ndarray:
+        return np.rint((states - self._centre) * self._gain).clip(-127, 127).astype(np.int8)
+
+    def unpacked(self, stored: np.ndarray) -> np.ndarray:
+        return stored / self._gain + self._centre
 
 
 def main() -> None:
     parser = recipe_parser(__doc__)
-    parser.add_argument("names", nargs="*", default=TRAINING)
+    parser.add_argument("names", nargs="*", default=SPEECH)
     options = parser.parse_args()
+    states = StoredStates(options.work)
     for name in options.names:
-        print(name, len(encode(options.work, name).rows), "frames", flush=True)
+        audio = Store(options.work / f"{name}.audio.bin").items()
+        rows = ((key, states.packed(np.vstack(list(states.encode(from_pcm(pcm)))))) for key, pcm in audio)
+        print(name, len(finish_store(options.work / f"{name}.states.bin", rows).rows), "frames", flush=True)
 
 
 if __name__ == "__main__":

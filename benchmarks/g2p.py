@@ -7,7 +7,7 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.common import print_table, timed
 from recipes.g2p import ORDER, dictionary_words, train
-from recognizer.lexicon.english import Cmudict
+from recognizer.lexicon.english import CMUDICT
 from recognizer.lexicon.g2p import Guesser, english_guesser
 
 
@@ -25,7 +25,7 @@ def measure(guesser: Guesser, words: list[str]) -> list[str]:
     guesses, seconds = timed(lambda: [guesser.guess(word) for word in words])
     wrong = wrong_schwa = missed = edits = length = 0
     for word, guessed in zip(words, guesses, strict=True):
-        listed = [entry.phones for entry in Cmudict().get(word)]
+        listed = [entry.phones for entry in CMUDICT.get(word)]
         truths = [plain(phones) for phones in listed]
         first = guessed[0].phones if guessed else ()
         distance, nearest = min((Levenshtein.distance(plain(first), truth), truth) for truth in truths)

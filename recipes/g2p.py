@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from recognizer.lexicon import g2p
-from recognizer.lexicon.english import Cmudict
+from recognizer.lexicon.english import CMUDICT
 from recognizer.ngram.estimation import estimate
 from recognizer.ngram.trie import Trie
 from recognizer.support.archive import Arrays, write_archive
@@ -20,12 +20,12 @@ from recognizer.support.jit import kernel
 ORDER = 7
 ROUNDS = 12
 RAREST_GRAPHONE = 3
-PHONES = sorted(Cmudict().phones())
+PHONES = sorted(CMUDICT.phones())
 BASE = len(PHONES) + 1  # a run of phones is a two-digit number in this base, with 0 for no phone
 
 
 def dictionary_words() -> list[str]:
-    return [word for word in Cmudict() if set(word) <= set(g2p.LETTERS)]
+    return [word for word in CMUDICT if set(word) <= set(g2p.LETTERS)]
 
 
 def train(words: Iterable[str], order: int = ORDER) -> tuple[list[str], Arrays]:
@@ -37,7 +37,7 @@ def train(words: Iterable[str], order: int = ORDER) -> tuple[list[str], Arrays]:
             np.array([numbers[phone] for phone in entry.phones]),
         )
         for word in words
-        for entry in Cmudict().get(word)
+        for entry in CMUDICT.get(word)
     ]
     probabilities = np.full((len(g2p.LETTERS), BASE * BASE), 0.01)
     probabilities[:, :BASE] = 1.0

@@ -16,6 +16,7 @@ from recognizer.support.text import fold
 
 FILLER_COST = 4.0
 _MOST_JOINED_SOUNDS = 32
+_LONGEST_LONE_ACRONYM = 4
 Words = tuple[str, ...]
 
 
@@ -37,7 +38,7 @@ class Vocabulary:
     unspeakable: dict[str, None] = field(default_factory=dict)
     """The words of n-grams that have been left out, for want of a pronunciation."""
 
-    def sounds(self, word: str) -> list[Sound]:
+    def sounds(self, word: str, acronyms: bool = True) -> list[Sound]:
         """The pronunciations that the model can voice. An InputError says why there are none."""
         pronunciations, guessed = self.lexicon.get(word), False
         if not pronunciations:
@@ -45,7 +46,8 @@ class Vocabulary:
                 return []
             if not self.guess:
                 raise InputError(f"no pronunciation for {word!r}; add it with --lexicon, or enroll it")
-            pronunciations, guessed = pronounce(word, self.lexicon)
+        if self.guess:
+            pronunciations, guessed = pronounce(word, self.lexicon, acronyms)
         sounds = self._voiced(pronunciations)
         if not sounds:
             phone = next(phone for phone in pronunciations[0].phones if phone not in self.inventory.labels)
@@ -54,13 +56,21 @@ class Vocabulary:
             self.guessed[word] = None
         return sounds
 
-    def _joined_sounds(self, symbol: str, words: Words) -> list[Sound]:
+    def _joined_sounds(self, symbol: str, words: Words, acronyms: bool) -> list[Sound]:
         if len(words) == 1 or symbol in self.lexicon:
-            return self.sounds(symbol)
-        chains = itertools.islice(itertools.product(*map(self.sounds, words)), _MOST_JOINED_SOUNDS)
+            return self.sounds(symbol, acronyms)
+        chains = itertools.islice(
+            itertools.product(*(self.sounds(word, acronyms) for word in words)), _MOST_JOINED_SOUNDS
+        )
         return [
             (sum((phones for phones, _ in chain), ()), sum(cost for _, cost in chain)) for chain in chains
         ]
+
+    def _is_all_capitals(self, words: list[str], is_ngram: bool) -> bool:
+        """Where even plain words are in capitals, capitals do not mark an acronym."""
+        return all(word == word.upper() for word in words) and (
+            is_ngram or any(len(word) > _LONGEST_LONE_ACRONYM and word in self.lexicon for word in words)
+        )
 
     def _voiced(self, pronunciations: list[Pronunciation]) -> list[Sound]:
         labels = self.inventory.labels
@@ -79,9 +89,10 @@ class Vocabulary:
         spellings: list[Words] = [compounds.get(symbol, (symbol,)) for symbol in symbols]
         calls = {label: symbols[label] for label in sorted(acceptor.calls)}
         sounds: list[list[Sound]] = [[] for _ in symbols]
+        acronyms = not self._is_all_capitals([symbols[label] for label in numbers.values()], is_ngram)
         for word, label in numbers.items():
             try:
-                sounds[label] = self._joined_sounds(symbols[label], spellings[label])
+                sounds[label] = self._joined_sounds(symbols[label], spellings[label], acronyms)
             except InputError:
                 # An n-gram's vocabulary is whatever its text had, and no dictionary covers that.
                 if word not in taught_words and not is_ngram:

@@ -14,7 +14,7 @@ from recognizer.support.files import PathLike
 class _OneSoundForAll(Vocabulary):
     """G has no phones, so it can be drawn even for words that nothing can pronounce."""
 
-    def sounds(self, word: str) -> list[Sound]:
+    def sounds(self, word: str, acronyms: bool = True) -> list[Sound]:
         return [((PAUSE + 1,), 0.0)]
 
 

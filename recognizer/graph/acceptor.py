@@ -35,7 +35,9 @@ class Acceptor:
 class AcceptorBuilder:
     """Collects states and arcs. A word keeps the first spelling it was given in."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefers_capitals: bool = False) -> None:
+        """With `prefers_capitals`, "LED" displaces "led", since it can be said in more ways."""
+        self._prefers_capitals = prefers_capitals
         self.symbols = [""]
         self.state_count = 1
         self.arcs: list[tuple[int, int, int, float]] = []
@@ -48,7 +50,10 @@ class AcceptorBuilder:
         return self.state_count - 1
 
     def word(self, spelling: str) -> int:
-        return self._label(self._words, fold(spelling), spelling)
+        label = self._label(self._words, fold(spelling), spelling)
+        if self._prefers_capitals and spelling.isupper() and len(spelling) > 1:
+            self.symbols[label] = spelling
+        return label
 
     def call(self, name: str) -> int:
         return self._label(self._calls, name, name)

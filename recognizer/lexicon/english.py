@@ -10,39 +10,45 @@ from recognizer.lexicon.reader import read_lexicon
 from recognizer.support.files import bundled, read_text
 
 WEAK_WORDS = frozenset({"a", "an", "the", "of", "and", "i"})
+_BRITISH_COST = 1.0  # in nats
 
 
 @cache
-def _cmudict_lines() -> list[str]:
-    text = bundled("lexicon", "cmudict.dict").read_text(encoding="utf-8")
+def _lines(name: str) -> list[str]:
+    text = bundled("lexicon", name).read_text(encoding="utf-8")
     return text[text.index(";;;\n\n") + 5 :].splitlines()
 
 
-class Cmudict(WordTable):
-    """The file is sorted and its labels are ours, so a look-up is a binary search and nothing is parsed."""
+class SortedDictionary(WordTable):
+    """A bundled file. It is sorted and its labels are ours, so a look-up is a binary search."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str, cost: float = 0.0) -> None:
         super().__init__({})
+        self._name, self._cost = name, cost
 
     def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys(line.partition(" ")[0] for line in _cmudict_lines()))
+        return iter(dict.fromkeys(line.partition(" ")[0] for line in _lines(self._name)))
 
     def get(self, word: str) -> list[Pronunciation]:
         if " " in word:
             return []
-        lines = _cmudict_lines()
+        lines = _lines(self._name)
         first = bisect.bisect_left(lines, word + " ")
         last = bisect.bisect_left(lines, word + "!", first)
-        return [Pronunciation(tuple(line.split(" ")[1:])) for line in lines[first:last]]
+        return [Pronunciation(tuple(line.split(" ")[1:]), self._cost) for line in lines[first:last]]
 
     def phones(self) -> set[str]:
         return {*VOWELS, *CONSONANTS, "ax"}
 
 
+CMUDICT = SortedDictionary("cmudict.dict")
+
+
 @cache
 def english_lexicon() -> Lexicon:
-    """All of CMUdict, with our baseforms, contractions and reductions."""
-    return Lexicon([Cmudict()]).merged(read_lexicon(bundled("lexicon", "english.baseforms")))
+    """All of CMUdict, British forms, and our baseforms, contractions and reductions."""
+    british = SortedDictionary("british.dict", _BRITISH_COST)
+    return Lexicon([CMUDICT, british]).merged(read_lexicon(bundled("lexicon", "english.baseforms")))
 
 
 def english_rules_text() -> str:

@@ -10,12 +10,15 @@ from recognizer.lexicon.entries import Lexicon, Pronunciation, distinct
 from recognizer.lexicon.numbers import NUMBER, Reading, number_readings
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
+from recognizer.support.units import UNITS
 
 MAX_LENGTH = 200
 MAX_VARIANTS = 8
 
 _UNLIKELY = 1.0
+_AS_LETTERS = 0.3
 _LONGEST_ACRONYM = 4
+ACRONYM = re.compile(r"(?<![A-Za-z])[A-Z]{2,4}(?:'?s)?(?![A-Za-z])")
 _SYMBOLS = {
     "&": ["and"],
     "+": ["plus"],
@@ -32,8 +35,10 @@ _SYMBOLS = {
     "£": ["pounds", "pound"],
 }
 _SEPARATORS = {".": "dot", "/": "slash"}
+_UNIT = "|".join(sorted(UNITS, key=len, reverse=True))
 _PART = re.compile(
     rf"(?P<currency>[$€£])?(?P<sign>^-)?(?P<number>{NUMBER})"
+    rf"|(?P<unit>(?:(?<=\d)|(?=°))(?:{_UNIT}))(?![a-z])"
     r"|(?P<initials>(?<![a-z])(?:[a-z]\.)+(?:[a-z](?![a-z]))?(?:'s)?)(?![a-z])"
     r"|(?P<word>[a-z]+(?:'[a-z]+)*)"
     rf"|(?P<symbol>[{re.escape(''.join(_SYMBOLS))}])"
@@ -54,13 +59,18 @@ class Pronounced(NamedTuple):
     guessed: bool
 
 
-def pronounce(token: str, lexicon: Lexicon) -> Pronounced:
-    """What `lexicon` lacks is read as English."""
+def pronounce(token: str, lexicon: Lexicon, acronyms: bool = True) -> Pronounced:
+    """What `lexicon` lacks is read as English. With `acronyms`, a few capitals may be said as letters."""
     if listed := lexicon.get(token):
-        return Pronounced(listed, False)
+        letters = (
+            _TokenReader(lexicon, token).letters(token.lower())
+            if acronyms and ACRONYM.fullmatch(token)
+            else []
+        )
+        return Pronounced(distinct(listed + letters), False)
     if len(token) > MAX_LENGTH:
         raise InputError(f"the word {token[:30]!r}... is longer than the limit of {MAX_LENGTH} characters")
-    reader = _TokenReader(lexicon)
+    reader = _TokenReader(lexicon, token if acronyms else "")
     sounds = reader.token(token)
     if not sounds or not sounds[0].phones:
         raise InputError(f"{token!r} cannot be read as English; add it with --lexicon, or enroll it")
@@ -77,14 +87,18 @@ def _without_accents(token: str) -> str:
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-def _best(sounds: Iterable[Pronunciation]) -> list[Pronunciation]:
-    return sorted(distinct(sounds), key=lambda sound: sound.cost)[:MAX_VARIANTS]
+def _best(sounds: Iterable[Pronunciation], most: int = MAX_VARIANTS) -> list[Pronunciation]:
+    return sorted(distinct(sounds), key=lambda sound: sound.cost)[:most]
 
 
-def _joined(parts: Iterable[list[Pronunciation]], cost: float = 0.0) -> list[Pronunciation]:
+def _joined(
+    parts: Iterable[list[Pronunciation]], cost: float = 0.0, most: int = MAX_VARIANTS
+) -> list[Pronunciation]:
     sounds = [Pronunciation((), cost)]
     for part in parts:
-        sounds = _best(Pronunciation(a.phones + b.phones, a.cost + b.cost) for a in sounds for b in part)
+        sounds = _best(
+            (Pronunciation(a.phones + b.phones, a.cost + b.cost) for a in sounds for b in part), most
+        )
     return sounds
 
 
@@ -96,8 +110,9 @@ def _possessive(stem: Pronunciation) -> Pronunciation:
 
 
 class _TokenReader:
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
+    def __init__(self, lexicon: Lexicon, capitals: str) -> None:
+        """The acronyms in the text `capitals` may be spelled."""
+        self._lexicon, self._acronyms = lexicon, {each.lower(): each for each in ACRONYM.findall(capitals)}
         self.guessed = False
 
     def token(self, token: str) -> list[Pronunciation]:
@@ -105,7 +120,7 @@ class _TokenReader:
         bare = token.strip("\"!?,;:()[]“”'‘’")
         for form in (bare, bare.rstrip("."), _without_accents(bare)):
             if listed := self._listed(form):
-                return _best(listed)
+                return _best(listed + self.letters(form.lower()))
         # A part may be in the user's lexicon whatever its script.
         pieces = [piece for piece in re.split(r"[\s_]+|(?<=[^\W\d])-(?=[^\W\d])", bare) if piece]
         if len(pieces) > 1:
@@ -113,11 +128,23 @@ class _TokenReader:
         text = _without_accents(_CAMEL_HUMP.sub(" ", bare))
         if any(letter.isalnum() and not letter.isascii() for letter in text):
             return []
-        return _joined(map(self._part, _PART.finditer(text)))
+        parts = list(_PART.finditer(text))
+        # Each reading of a number may go with each of its unit's.
+        return _joined(
+            map(self._part, parts), most=MAX_VARIANTS * (3 if any(part["unit"] for part in parts) else 1)
+        )
+
+    def letters(self, word: str) -> list[Pronunciation]:
+        """An acronym's, in the plural too."""
+        if word not in self._acronyms:
+            return []
+        if self._acronyms[word].endswith("s"):
+            return [_possessive(self._spelled(word[:-1].rstrip("'"), _AS_LETTERS)[0])]
+        return self._spelled(word, _AS_LETTERS)[:1]
 
     def _part(self, part: re.Match[str]) -> list[Pronunciation]:
-        if part["word"]:
-            return self._word(part["word"])
+        if part["word"] or part["unit"]:
+            return self._unit(part["unit"]) if part["unit"] else self._word(part["word"])
         if part["initials"]:
             letters = self._spelled(part["initials"].removesuffix("'s"))
             return list(map(_possessive, letters)) if part["initials"].endswith("'s") else letters
@@ -139,7 +166,9 @@ class _TokenReader:
 
     def _word(self, word: str) -> list[Pronunciation]:
         if listed := self._listed(word):
-            return listed
+            return listed + self.letters(word)
+        if word in self._acronyms and self._acronyms[word].endswith("s"):
+            return list(map(_possessive, self._word(word[:-1].rstrip("'")))) + self.letters(word)
         if word.endswith("'s"):
             return list(map(_possessive, self._word(word[:-2])))
         self.guessed = True
@@ -151,7 +180,13 @@ class _TokenReader:
         guesses = english_guesser().guess(word)
         if len(word) <= _LONGEST_ACRONYM or not guesses:
             guesses += self._spelled(word, _UNLIKELY)[:1]
-        return guesses
+        return self.letters(word) + guesses
+
+    def _unit(self, symbol: str) -> list[Pronunciation]:
+        """In full, or as its letters, as in "5G" and "room 12A"."""
+        names = (self._read([(name, 0.0)])[0] for name in UNITS[symbol])
+        letters = self._spelled(symbol.lstrip("°"), _AS_LETTERS)[0]
+        return [*names, letters]
 
     def _spelled(self, word: str, cost: float = 0.0) -> list[Pronunciation]:
         return _joined((self._listed(f"{letter}.") for letter in word if letter.isalpha()), cost)

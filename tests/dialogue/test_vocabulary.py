@@ -78,3 +78,22 @@ def test_two_passes(shared, barista, orders, tmp_path):
     assert TwoPass(first, second, drinks).decode(np.zeros(0, np.float32)).status == "no_match"
     with pytest.raises(InputError, match="candidates"):
         TwoPass(first, second, drinks, candidates=0)
+
+
+@pytest.mark.parametrize(
+    ("phrases", "as_letters"),
+    [
+        (["led", "the LED strip"], True),
+        (["LED", "UPS"], True),
+        (["LED", "FOLLOWED"], False),
+        (["led"], False),
+    ],
+)
+def test_capitals_are_letters_too_unless_everything_is_in_capitals(phrases, as_letters):
+    from recognizer.compiler.compiler import Compiler
+    from recognizer.grammar import phrase_grammar
+    from recognizer.model import load_model
+
+    acceptor = phrase_grammar(phrases).acceptor()
+    sounds = Compiler(load_model("compact")).vocabulary.plan(acceptor).job.sounds
+    assert len(sounds[[word.lower() for word in acceptor.symbols].index("led")]) == 1 + as_letters

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from num2words import num2words
 
 from recognizer.lexicon import english_lexicon, parse_lexicon, pronounce
+from recognizer.lexicon.english import CMUDICT, SortedDictionary
 from recognizer.lexicon.g2p import english_guesser
 from recognizer.lexicon.labels import ENGLISH_LABELS
 from recognizer.lexicon.numbers import number_readings
@@ -116,3 +117,46 @@ def test_numbers_are_read_as_num2words_reads_them():
         for ending, form in (("", "cardinal"), ("th", "ordinal")):
             expected = re.sub(r"[-, ]+", " ", num2words(value, to=form))
             assert expected in dict(number_readings(f"{value}{ending}"))
+
+
+def said(words):
+    return " ".join(" ".join(english_lexicon().get(word)[0].phones) for word in words.split())
+
+
+@pytest.mark.parametrize(
+    ("token", "readings"),
+    [
+        ("LED", ["led", "l. e. d."]),
+        ("UPS", ["ups", "u. p. s."]),
+        ("EV", ["ev", "e. v."]),
+        ("CO2", ["co two", "c. o. two"]),
+        ("LEDs", ["l. e. d.'s"]),
+        ("RGB-LED", ["r. g. b. l. e. d."]),
+        ("500ml", ["five hundred milliliters", "five hundred m. l."]),
+        ("230V", ["two hundred thirty volts", "two thirty volt"]),
+        ("60W", ["sixty watts", "sixty watt"]),
+        ("21°C", ["twenty one degrees celsius", "twenty one degrees"]),
+        ("12A", ["twelve amps", "twelve a."]),
+    ],
+)
+def test_acronyms_and_units(token, readings):
+    assert sounds(token) >= set(map(said, readings))
+
+
+@pytest.mark.parametrize(
+    ("word", "british"),
+    [
+        ("mocha", "m ao k ax"),
+        ("latte", "l ae t ey"),
+        ("garage", "g ae r ih jh"),
+        ("schedule", "sh eh d y uw l"),
+    ],
+)
+def test_british_forms_come_second(word, british):
+    costs = {" ".join(phones): cost for phones, cost in english_lexicon().get(word)}
+    assert costs[british] > min(costs.values()) == 0
+
+
+def test_the_british_dictionary_is_sorted_and_adds_only_to_known_words():
+    british = list(SortedDictionary("british.dict"))
+    assert british == sorted(british) and all(map(CMUDICT.get, british))

@@ -26,7 +26,8 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def kmeans(points: np.ndarray, count: int, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """Up to `count` centres, and each point's. Clusters of fewer than `least` points dissolve. Seeded."""
-    centres = points[np.random.default_rng(0).choice(len(points), min(count, len(points)), replace=False)]
+    count = min(count, max(len(points) // least, 1))  # with more, nearly all would dissolve
+    centres = points[np.random.default_rng(0).choice(len(points), count, replace=False)]
     for round_number in range(_KMEANS_ROUNDS if len(centres) > 1 else 1):
         sizes, sums = class_sums(points, nearest(points, centres), len(centres))
         # A small cluster gets time to grow first.

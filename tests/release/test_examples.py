@@ -1,4 +1,4 @@
-"""Every example in the docs runs: today's, and those of release 0.1.0, which are read from git."""
+"""Every example in the docs runs: today's, and those of earlier releases, which are read from git."""
 
 import doctest
 import json
@@ -20,11 +20,12 @@ from recognizer.cli.main import app
 from recognizer.ngram import train_ngram
 
 ROOT = Path(__file__).parents[2]
-RELEASE = "8f1c235"
+FIRST_RELEASE, LATEST_RELEASE = "8f1c235", "4bea554"
 RELEASED_PAGES = (
     "alignment audio birdsong decoding dtw enrolment evaluation grammars "
     "language-models live pronunciation scoring slots training tuning"
 )
+LATER_PAGES = f"{RELEASED_PAGES} addresses home-assistant models rejection test-sets"
 # These wait for a microphone, a client or a cluster. Their own tests run them; here the options are checked.
 WAITING = re.compile(r"^recognizer (listen|serve)|--scheduler")
 # What the pages say that their examples print.
@@ -143,9 +144,9 @@ def in_a_copy(users_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(users_files, tmp_path / "copy"))
 
 
-def released_text(page):
+def released_text(page, release=FIRST_RELEASE):
     shown = subprocess.run(
-        ["git", "-C", ROOT, "show", f"{RELEASE}:{page}"], capture_output=True, encoding="utf-8"
+        ["git", "-C", ROOT, "show", f"{release}:{page}"], capture_output=True, encoding="utf-8"
     )
     if shown.returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
@@ -157,6 +158,18 @@ def released_text(page):
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in RELEASED_PAGES.split())])
 def test_the_released_examples(page, in_a_copy, capsys):
     run_page(page, released_text(page), capsys)
+
+
+def examples_in(text):
+    return re.findall(r"(?ms)^```.*?^```", text)
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in LATER_PAGES.split())])
+def test_the_latest_releases_examples(page, in_a_copy, capsys):
+    text, today = released_text(page, LATEST_RELEASE), ROOT / page
+    if today.exists() and examples_in(text) == examples_in(today.read_text(encoding="utf-8")):
+        pytest.skip("they are today's")
+    run_page(page, text, capsys)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Files that release 0.1.0 wrote must open whole, and decode at least as well as they did."""
+"""Files that earlier releases wrote must open whole, and decode at least as well as they did."""
 
 import numpy as np
 import pytest
@@ -16,6 +16,9 @@ TESTED = {
     "coffee.graph",
     "enrolled-accurate.model",
     "enrolled-compact.model",
+    "format-2/an4.graph",
+    "format-2/coffee.graph",
+    "format-2/enrolled-accurate.model",
     "settings.json",
     "trained-mfcc.model",
 }
@@ -32,7 +35,7 @@ def an4(shared):
 
 
 def test_no_file_is_left_untested(released):
-    assert {path.name for path in released.iterdir()} == TESTED
+    assert {path.relative_to(released).as_posix() for path in released.rglob("*") if path.is_file()} == TESTED
 
 
 def test_the_ngram_graph_with_its_settings(released, an4):
@@ -41,13 +44,27 @@ def test_the_ngram_graph_with_its_settings(released, an4):
     assert evaluate(recognizer, an4).wer < 0.0625
 
 
-def test_the_grammar_graph_decodes_takes_new_values_and_is_saved_again(released, tmp_path):
-    recognizer, latte = Recognizer(graph=released / "coffee.graph"), bundled("data", "samples", "latte.flac")
+def test_the_ngram_graph_of_format_2(released, an4):
+    recognizer = Recognizer(graph=released / "format-2/an4.graph")
+    assert recognizer.model.bundled_name == "compact"
+    assert evaluate(recognizer, an4).wer < 0.0535
+
+
+@pytest.mark.parametrize(
+    ("name", "model"), [("coffee.graph", "compact"), ("format-2/coffee.graph", "accurate")]
+)
+def test_the_grammar_graph_decodes_takes_new_values_and_is_saved_again(
+    released, tmp_path, name, model, request
+):
+    if model == "accurate":
+        request.getfixturevalue("weights_file")
+    recognizer, latte = Recognizer(graph=released / name), bundled("data", "samples", "latte.flac")
+    assert recognizer.model.bundled_name == model
     assert recognizer.decode(latte).slots == {"size": "large", "drink": "latte"}
     recognizer.with_slots({"drink": {"latte": "L1", "tea": "T"}}).save_graph(tmp_path / "new.graph")
     assert Recognizer(graph=tmp_path / "new.graph").decode(latte).slots == {"size": "large", "drink": "L1"}
     with pytest.raises(InputError, match="another model"):
-        Recognizer(graph=released / "coffee.graph", model=released / "trained-mfcc.model")
+        Recognizer(graph=released / name, model=released / "trained-mfcc.model")
 
 
 def test_the_trained_model(shared, released, an4):
@@ -56,7 +73,9 @@ def test_the_trained_model(shared, released, an4):
     assert evaluate(recognizer, an4).false_reject_rate <= 4 / 130
 
 
-@pytest.mark.parametrize("name", ["enrolled-compact.model", "enrolled-accurate.model"])
+@pytest.mark.parametrize(
+    "name", ["enrolled-compact.model", "enrolled-accurate.model", "format-2/enrolled-accurate.model"]
+)
 def test_enrolled_words(shared, released, name, tmp_path, request):
     if "accurate" in name:
         request.getfixturevalue("weights_file")

@@ -24,6 +24,8 @@ class Recording:
     end: float | None = None
     channel: int | None = None
     """From 0; None for all channels together."""
+    alternatives: str | None = None
+    """A reference with sclite's ``{ a / b }``, of which `text` has the first."""
 
 
 def locate(name: str, folders: Sequence[Path], suffixes: Sequence[str] = ("",)) -> Path:

@@ -28,8 +28,8 @@ class Segment(NamedTuple):
 
     @property
     def track(self) -> tuple[str, str]:
-        """Without case, as in sclite. The two usual names of a channel are the same."""
-        return fold(self.file), str(_CHANNELS.get(fold(self.channel), fold(self.channel)))
+        """Without case, as in sclite, to which channels A and 1 are different."""
+        return fold(self.file), fold(self.channel)
 
     @property
     def ignored(self) -> bool:
@@ -56,6 +56,13 @@ def read_stm(path: Path) -> list[Segment]:
     return segments
 
 
+def _first_alternatives(text: str) -> str:
+    changed = 1
+    while changed:  # from the innermost braces outwards
+        text, changed = re.subn(r"\{([^/{}]*)[^{}]*\}", r" \1 ", text)
+    return " ".join(word for word in text.split() if word != "@")
+
+
 def stm_recordings(path: Path) -> list[Recording]:
     """Of a reference's alternatives, the first is kept. A channel is picked out only where a file has two."""
     segments, here = read_stm(path), path.absolute().parent
@@ -72,13 +79,12 @@ def stm_recordings(path: Path) -> list[Recording]:
         Recording(
             each.id,
             files[each.file],
-            " ".join(
-                word for word in re.sub(r"\{([^/{}]*)[^{}]*\}", r" \1 ", each.text).split() if word != "@"
-            ),
+            _first_alternatives(each.text),
             each.speaker,
             start=each.start,
             end=each.end,
             channel=_CHANNELS.get(fold(each.channel)) if channels[each.file] != {0} else None,
+            alternatives=each.text if "{" in each.text else None,
         )
         for each in segments
         if not each.ignored and each.end > each.start
@@ -115,12 +121,18 @@ def hypotheses_by_segment(segments: list[Segment], path: Path) -> Iterator[tuple
     tracks, words = defaultdict(list), defaultdict(list)
     for segment in segments:
         tracks[segment.track].append(segment)
+    files, strays = {file for file, _ in tracks}, []
     for number, item in _ctm_items(path):
+        if item.track[0] not in files:
+            raise InputError(f"the file {item.file!r} is not in the reference", path, number)
         if item.track not in tracks:
-            raise InputError(
-                f"the file {item.file!r}, channel {item.channel}, is not in the reference", path, number
-            )
+            strays.append((number, item))
         words[item.track].append(item)
+    for number, item in strays[:1]:
+        known = " and ".join(own[0].channel for track, own in tracks.items() if track[0] == item.track[0])
+        raise InputError(
+            f"the reference has channel {known} of {item.file!r}, and no {item.channel}", path, number
+        )
     for track, own in tracks.items():
         own.sort(key=lambda segment: segment.start)
         waiting = sorted(words[track], key=lambda word: word.start)[::-1]

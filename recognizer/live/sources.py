@@ -2,8 +2,8 @@
 
 import io
 import queue
+import struct
 import threading
-import wave
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ from recognizer.support.errors import InputError
 
 _READ_SIZE = 1 << 16
 _FILE_SIGNATURES = (b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"NIST", b"RF64", b"\x1aE\xdf\xa3")
+_PCM, _EXTENSIBLE = 1, 0xFFFE  # format tags; the `wave` module reads the second only from Python 3.12 on
+_LARGEST_CHUNK = 1 << 24
 _BACKLOG_SECONDS = 60
 _STALL_SECONDS = 10
 
@@ -43,24 +45,19 @@ def read_pipe(pipe: io.BufferedReader, sample_rate: float | None = None, channel
 
 
 def _wav_format(pipe: io.BufferedReader) -> tuple[int, int]:
-    """Read up to the first sample. The lengths in a piped header mean nothing, so they are left out."""
-    pipe.read(4)
-    header = _Prefixed(b"RIFF\xff\xff\xff\xff", pipe)
-    try:
-        with wave.open(header, "rb") as wav:  # type: ignore[call-overload]
-            if wav.getsampwidth() == 2:
-                return wav.getframerate(), wav.getnchannels()
-    except (wave.Error, EOFError):
-        pass
+    """Read up to the first sample. The lengths in a piped header mean nothing."""
+    is_wav, form = pipe.read(8)[4:] == b"WAVE", b""
+    while is_wav and len(header := pipe.read(8)) == 8:
+        name, size = struct.unpack("<4sI", header)
+        if name == b"data" and len(form) >= 16:
+            tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", form)
+            if bits == 16 and (tag == _PCM or (tag == _EXTENSIBLE and form[24:26] == b"\1\0")):
+                return rate, channels
+        if name == b"data" or size > _LARGEST_CHUNK:
+            break
+        body = pipe.read(size + size % 2)
+        form = body if name == b"fmt " else form
     raise InputError("a WAV header that is damaged, or not for plain 16-bit samples", "stdin")
-
-
-class _Prefixed:
-    def __init__(self, prefix: bytes, pipe: io.BufferedReader) -> None:
-        self._prefix, self._pipe = io.BytesIO(prefix), pipe
-
-    def read(self, size: int) -> bytes:
-        return self._prefix.read(size) or self._pipe.read(size)
 
 
 def open_microphone(

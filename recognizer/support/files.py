@@ -39,7 +39,9 @@ def read_bytes(path: PathLike, limit: int = 512 * MEGABYTE) -> bytes:
     try:
         with Path(path).open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > limit
-            content = b"" if too_large else file.read(limit + 1)
+            # In pieces, since `read` reserves all that it is asked for. A pipe does not tell its size.
+            pieces = itertools.islice(iter(lambda: file.read(MEGABYTE), b""), limit // MEGABYTE + 1)
+            content = b"" if too_large else b"".join(pieces)
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
     if too_large or len(content) > limit:

@@ -117,3 +117,42 @@ def test_noise_marks_are_words_only_for_sclite():
         1,
     )
     assert score(pair, sclite=True).words.deletions == 3
+
+
+def test_channels_a_and_1_differ_as_in_sclite(tmp_path):
+    paths = tmp_path / "r.stm", tmp_path / "h.ctm"
+    paths[1].write_text("f A 0 1 a\nf A 1 1 b\nf 1 0 1 c\n")
+    paths[0].write_text("f A s 0 3 a b\nf 1 s 0 3 c\n")
+    assert score(read_pairs(*paths)[0], sclite=True).words.errors == 0
+    paths[0].write_text("f A s 0 3 a b\n")
+    with pytest.raises(InputError, match="h.ctm:3: the reference has channel A of 'f', and no 1"):
+        read_pairs(*paths)
+
+
+def test_evaluate_takes_any_of_a_references_alternatives(call, run_cli):
+    (call / "set.stm").write_text(
+        "call A ann 0 2 { { yeah / yep } / { yes / @ } } { @ / sir }\ncall B bob 0 2 nine\n"
+    )
+    assert read_corpus(call / "set.stm")[0].text == "yeah"
+    run = run_cli("evaluate", call / "set.stm", "--grammar", call / "words.txt", "--format", "json")
+    assert (json.loads(run.stdout)["words"], json.loads(run.stdout)["wer"]) == (2, 0)
+
+
+def test_a_set_whose_audio_is_all_missing_has_no_error_rate(call, run_cli):
+    (call / "set.stm").write_text("lost A ann 0 2 yes\ngone A bob 0 2 nine\n")
+    run = run_cli("evaluate", call / "set.stm", "--grammar", call / "words.txt", "--model", "compact")
+    assert (run.returncode, run.stdout) == (1, "") and "none of the 2 recordings" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "errors"),
+    [
+        ("-5", "5", 1),
+        ("it is −5.", "it is -5", 0),
+        (".5", "5", 1),
+        ("go - 5", "go 5", 0),
+        ("so...5", "so 5", 0),
+    ],
+)
+def test_a_numbers_sign_and_point_count(reference, hypothesis, errors):
+    assert score([(reference, hypothesis)]).words.errors == errors

@@ -126,3 +126,10 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sounddevice", None)
     with pytest.raises(InputError, match=r"\.\[microphone\]"):
         open_microphone(None, None, 1, print)
+
+
+def test_an_extensible_wav_header_on_a_pipe():
+    samples = np.arange(600, dtype="<i2").reshape(-1, 3)
+    soundfile.write(file := io.BytesIO(), samples, 48000, format="WAVEX")
+    source = read_pipe(io.BufferedReader(io.BytesIO(file.getvalue())))
+    assert (b"".join(source.chunks), source.sample_rate, source.channels) == (samples.tobytes(), 48000, 3)

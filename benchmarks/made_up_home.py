@@ -76,10 +76,10 @@ class Matcher:
         if found is None:
             return None
         values = {name: entity.value for name, entity in found.entities.items() if entity.value != _HERE}
-        return found.intent.name, {name: _as_text(value) for name, value in values.items()}
+        return found.intent.name, {name: as_text(value) for name, value in values.items()}
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     return (
         f"{value:g}"
         if isinstance(value, float)

@@ -91,7 +91,8 @@ def _decode(task: _Task, item: tuple[Path, Decoded]) -> Iterator[Decoded]:
             from recognizer.live import segment_file
 
             for turn in segment_file(task.recognizer, path, wake=task.wake):
-                yield blank._replace(result=kept(turn.result), span=(turn.start, turn.end), wake=turn.wake)
+                error, span = str(turn.result.error or "") or None, (turn.start, turn.end)
+                yield Decoded(blank.audio, blank.id, kept(turn.result), error, span, turn.wake)
         else:
             yield blank._replace(result=kept(task.recognizer.decode(path)))
     except InputError as error:

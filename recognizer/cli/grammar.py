@@ -1,6 +1,7 @@
 """``recognizer grammar check | parse | sample | draw``."""
 
 import json
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +11,7 @@ import typer
 from recognizer.cli import options
 from recognizer.cli.options import Format, OutputFormat
 from recognizer.cli.outputs import Outputs
+from recognizer.support.errors import InputError
 
 if TYPE_CHECKING:
     from recognizer.grammar import Grammar
@@ -63,19 +65,34 @@ def check(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on warnings too.")] = False,
     output: OutputFormat = Format.text,
 ) -> None:
-    """Report errors, unused rules, guessed pronunciations, double meanings and phrases that sound alike."""
+    """Report errors, unused rules, guessed pronunciations, double meanings and phrases that sound alike.
+
+    Given a folder, it checks each grammar in it.
+    """
     files = options.slot_files(slots)
 
     from recognizer.dialogue import check_grammar
 
-    findings = check_grammar(grammar, model=model, lexicons=lexicons or (), slots=files, rules=rules)
-    for finding in findings:
-        print(json.dumps(finding._asdict(), ensure_ascii=False) if output is Format.json else finding)
-    errors = [finding for finding in findings if finding.severity == "error"]
-    counts = {"error": len(errors), "warning": len(findings) - len(errors)}
-    options.note(f"{grammar}: " + ", ".join(f"{n} {kind}{'s' * (n != 1)}" for kind, n in counts.items()))
-    if errors or (strict and findings):
+    failed = False
+    for file in _grammars_in(grammar):
+        findings = check_grammar(file, model=model, lexicons=lexicons or (), slots=files, rules=rules)
+        for finding in findings:
+            print(json.dumps(finding._asdict(), ensure_ascii=False) if output is Format.json else finding)
+        errors = [finding for finding in findings if finding.severity == "error"]
+        counts = {"error": len(errors), "warning": len(findings) - len(errors)}
+        options.note(f"{file}: " + ", ".join(f"{n} {kind}{'s' * (n != 1)}" for kind, n in counts.items()))
+        failed |= bool(errors or (strict and findings))
+    if failed:
         raise typer.Exit(1)
+
+
+def _grammars_in(path: Path) -> list[Path]:
+    from recognizer.grammar.readers.formats import bundled_grammars, grammar_files
+
+    files = grammar_files(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path raises for some names)
+    if not files and str(path) not in bundled_grammars():
+        raise InputError("no grammar is in this folder", path)
+    return files or [path]
 
 
 @app.command()

@@ -98,6 +98,8 @@ def _is_piped() -> bool:
 
 def _print_turns(turns: "list[Turn]", format: Format) -> None:
     for turn in turns:
+        if turn.result.error:
+            options.note(f"error: {turn.result.error}")
         text = turn.result.text if turn.result.status == "match" else "(no match)"
         print(json.dumps(turn.to_json(), ensure_ascii=False) if format is Format.json else text, flush=True)
 

@@ -138,7 +138,7 @@ def _members(name: str, path: Path) -> "Acceptor":
     if path.suffix.lower() not in _GRAMMAR_SUFFIXES and (
         path.exists() or str(path) not in bundled_grammars()
     ):
-        return values_acceptor(read_values(path))
+        return values_acceptor(read_values(path, name))
     grammar = read_grammar(path)
     try:
         grammar = grammar.with_active([name])

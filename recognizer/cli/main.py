@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import os
 import sys
 
@@ -46,6 +47,9 @@ def main() -> None:
     # Importing numba makes so many objects that collecting them, then and at exit, slows a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    notes = logging.getLogger("recognizer")
+    notes.setLevel(logging.INFO)
+    notes.addHandler(logging.StreamHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -33,7 +33,11 @@ Graph = Annotated[Path | None, typer.Option("--graph", help="A graph saved by `c
 Lexicons = Annotated[list[Path] | None, typer.Option("--lexicon", help="More pronunciations. Repeatable.")]
 Slots = Annotated[
     list[str] | None,
-    typer.Option("--slot", metavar="RULE=FILE", help="Values for a rule or class. Repeatable."),
+    typer.Option(
+        "--slot",
+        metavar="RULE=FILE",
+        help="Values for a rule or class; FILE:spoken=COLUMN,value=COLUMN picks columns. Repeatable.",
+    ),
 ]
 Rules = Annotated[list[str] | None, typer.Option("--rule", help="Activate only this rule. Repeatable.")]
 Model = Annotated[

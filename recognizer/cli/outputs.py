@@ -51,7 +51,8 @@ def _file_names(values: Iterable[object]) -> Iterator[str | Path]:
         if isinstance(value, list | tuple):
             yield from _file_names(value)
         elif isinstance(value, str | Path):
-            yield from (value, str(value).partition("=")[2])  # as in --slot RULE=FILE
+            file = str(value).partition("=")[2]  # as in --slot RULE=FILE, or RULE=FILE:COLUMNS
+            yield from (value, file, *(file[:at] for at, sign in enumerate(file) if sign == ":"))
 
 
 def _identity(name: str | Path) -> tuple[int, int] | None:

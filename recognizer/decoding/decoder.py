@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from recognizer.compiler.graph import Graph
 from recognizer.confidence.loop import word_loop
+from recognizer.grammar.scripts import Runaway
 from recognizer.graph.acceptor import GARBAGE
 from recognizer.lexicon.english import WEAK_WORDS
 from recognizer.model import Model, Settings
@@ -26,6 +27,33 @@ class Meaning(NamedTuple):
     slot_words: Mapping[str, set[int]] = {}
     error: InputError | None = None
     """Of a tag that failed. It matters only if these words are the match."""
+
+
+class Meanings:
+    """Those of one utterance's hypotheses, each found once."""
+
+    def __init__(self, decoder: "Decoder") -> None:
+        self._decoder = decoder
+        self._known: dict[tuple[str, ...], Meaning] = {}
+        self._runaway: InputError | None = None
+
+    def of_best(self, words: tuple[str, ...]) -> Meaning:
+        if words not in self._known:
+            meaning = self._known[words] = self._decoder.interpret(words)
+            if isinstance(meaning.error, Runaway):
+                self._runaway = meaning.error
+        return self._known[words]
+
+    def of_other(self, words: tuple[str, ...]) -> Meaning:
+        """After one script has run away no more are tried, since each could take as long."""
+        return (
+            self.of_best(words) if words in self._known or not self._runaway else _bare(words, self._runaway)
+        )
+
+
+def _bare(words: Sequence[str], error: InputError | None) -> Meaning:
+    spelled = [word for word in words if word != GARBAGE]
+    return Meaning(spelled, " ".join(spelled), error=error)
 
 
 class Decoder:
@@ -67,9 +95,9 @@ class Decoder:
             parse = self.graph.grammar.parse(words) if self.graph.grammar else None
         except InputError as failure:
             error = failure
-        spelled = [word for word in (parse.words if parse else words) if word != GARBAGE]
         if parse is None:
-            return Meaning(spelled, " ".join(spelled), error=error)
+            return _bare(words, error)
+        spelled = [word for word in parse.words if word != GARBAGE]
         return Meaning(
             spelled, parse.text, parse.intent, parse.slots, parse.tags, parse.value, parse.slot_words
         )
@@ -80,7 +108,7 @@ class Decoder:
             return meaning.intent, meaning.slots
         if self.graph.grammar and self.graph.grammar.has_tags and len(self.graph.grammar.active) > 1:
             return meaning.intent
-        return meaning.intent, ["a" if word == "an" else word for word in map(fold, meaning.words)]
+        return meaning.intent, ["a" if word == "an" else word for word in fold(meaning.text).split()]
 
     def requires_garbage(self, words: Sequence[str], place: int) -> bool:
         grammar = self.graph.grammar

@@ -10,6 +10,7 @@ from recognizer.model import SILENCE, Model
 _NEAR, _OWN = 0.24, 10**-1.3
 # In seconds: how long a level must last, so that a click sets none, and the least talk worth removing.
 _HELD, _LEAST_TALK = 0.06, 0.1
+_CLICK = 4.0  # times the highest power that lasts
 
 
 def with_powers(frames: np.ndarray, samples: np.ndarray, frame_seconds: float) -> np.ndarray:
@@ -23,6 +24,13 @@ def with_powers(frames: np.ndarray, samples: np.ndarray, frame_seconds: float) -
 
 def heard_frames(model: Model, samples: np.ndarray) -> np.ndarray:
     return with_powers(model.front_end.frames(samples), samples, model.front_end.frame_seconds)
+
+
+def without_clicks(powers: np.ndarray, frame_seconds: float) -> np.ndarray:
+    """A click would make every word seem soft beside it, so it gets the power of the frames around it."""
+    reach = round(_HELD / frame_seconds) // 2
+    lasting = _around(_around(powers, reach).min(axis=1), reach).max(axis=1)
+    return np.where(powers > _CLICK * lasting.max(), lasting, powers) if lasting.any() else powers
 
 
 def without_quiet_talk(

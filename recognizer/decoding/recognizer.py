@@ -103,7 +103,9 @@ class Recognizer:
     def decode_frames(self, frames: np.ndarray) -> Result:
         utterance = self.utterance()
         utterance.advance(frames)
-        return utterance.finish()
+        if (result := utterance.finish()).error:
+            raise result.error
+        return result
 
     def utterance(self) -> Utterance:
         return Utterance(self.decoder, self.settings)
@@ -156,7 +158,8 @@ class Recognizer:
             if grammar
             else (),
         }
-        return [message.format(_some_of(words)) for message, words in kinds.items() if words]
+        notes = [str(note) for note in grammar.notes] if grammar else []
+        return notes + [message.format(_some_of(words)) for message, words in kinds.items() if words]
 
     @property
     def fingerprint(self) -> str:
@@ -215,7 +218,9 @@ class Recognizer:
                 raise InputError("an n-gram has no rules to activate")
             if not values:
                 raise InputError("a compiled n-gram cannot take new pronunciations; give them to `compile`")
-            return compiler.with_classes(graph, {name: listed_values(each) for name, each in values.items()})
+            return compiler.with_classes(
+                graph, {name: listed_values(each, name) for name, each in values.items()}
+            )
         return compiler.grammar_graph(_edited(graph.grammar, values, rules), None if recompile else graph)
 
 

@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     import numpy as np
 
     from recognizer.graph.lattice import Lattice
+    from recognizer.support.errors import InputError
 
-Reason = Literal["no_input", "outside_grammar", "incomplete", "unsure"]
+Reason = Literal["no_input", "outside_grammar", "incomplete", "unsure", "tag_failed"]
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,8 @@ class Result:
     """Without a match: the slots to ask for again, where the rest of the best hypothesis is sure."""
     model: str | None = field(default=None, compare=False)
     """The name or file of the model that was used."""
+    error: "InputError | None" = field(default=None, compare=False)
+    """Of a tag that failed on the sentence. `decode` raises it; a stream goes on, and gives it here."""
     lattice: "Lattice | None" = field(default=None, repr=False, compare=False)
     alignment: FrameAlignment | None = field(default=None, repr=False, compare=False)
     evidence: "np.ndarray | None" = field(default=None, repr=False, compare=False)
@@ -115,4 +118,5 @@ class Result:
             "dropped": [{"start": round(start, 3), "end": round(end, 3)} for start, end in self.dropped],
             "nbest": [alternative.to_json() for alternative in self.nbest],
         }
+        fields |= {"error": str(self.error)} if self.error else {}
         return fields | {"tags": list(self.tags)} if self.tags else fields

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from recognizer.confidence.evidence import Pools
-from recognizer.decoding.decoder import Decoder
-from recognizer.decoding.levels import without_quiet_talk
+from recognizer.decoding.decoder import Decoder, Meanings
+from recognizer.decoding.levels import without_clicks, without_quiet_talk
 from recognizer.decoding.result import Result
 from recognizer.decoding.verdict import SPEECH_GAIN, Heard, Verdict
 from recognizer.graph.acceptor import GARBAGE
@@ -43,6 +43,7 @@ class Utterance:
         self._costs: list[np.ndarray] = []
         self._pools: list[np.ndarray] = []
         self._cost_count = 0
+        self._meanings = Meanings(decoder)
 
     def advance(self, frames: np.ndarray) -> None:
         """`frames` may have their powers as one more column. Without them the speech counts as clear."""
@@ -93,12 +94,15 @@ class Utterance:
             return Result("no_match", reason="no_input", model=model.name)
         frames, powers = np.concatenate(self._frames), np.concatenate(self._powers)
         has_powers = len(powers) == len(frames)
+        if has_powers:
+            powers = without_clicks(powers, model.front_end.frame_seconds)
         verdict = self._verdict(frames, powers if has_powers else None)
         # The usual threshold, so that a match score does not depend on the one that cuts it.
         if has_powers and verdict.match_score < Settings.threshold:
             alone = without_quiet_talk(model, frames, powers, self._is_speech())
             if alone is not None:
                 again = Utterance(self._decoder, self._settings)
+                again._meanings = self._meanings
                 again.advance(np.column_stack([alone, powers]))
                 if (second := again._verdict(alone, powers)).match_score >= Settings.threshold:
                     return second.result()
@@ -106,7 +110,9 @@ class Utterance:
 
     def _verdict(self, frames: np.ndarray, powers: np.ndarray | None) -> Verdict:
         decoder, settings, pools = self._decoder, self._settings, np.concatenate(self._pools).T.copy()
-        heard = Heard(frames, Pools(pools[BACKGROUND], pools[SILENCE], powers), self._loop_trace(frames))
+        heard = Heard(
+            frames, Pools(pools[BACKGROUND], pools[SILENCE], powers), self._loop_trace(frames), self._meanings
+        )
         verdict = Verdict(decoder, settings, heard, self.search)
         for number, wider in enumerate(_wider_settings(settings)):
             if verdict.lattice is not None and (

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from recognizer.confidence import rivals
 from recognizer.confidence.evidence import Alignment, Pools, add_choice, gather_evidence, word_spans
 from recognizer.confidence.judge import judge
-from recognizer.decoding.decoder import Decoder, Meaning
+from recognizer.decoding.decoder import Decoder, Meaning, Meanings
 from recognizer.decoding.result import Alternative, FrameAlignment, Reason, Result, Word
 from recognizer.graph.acceptor import GARBAGE
 from recognizer.graph.lattice import Hypothesis, Lattice
@@ -38,6 +37,7 @@ class Heard(NamedTuple):
     frames: np.ndarray
     pools: Pools
     loop: Trace | None
+    meanings: Meanings
 
     def speech_frames(self, model: Model) -> int:
         gains = self.pools.silence - self.pools.background
@@ -51,7 +51,7 @@ class Verdict:
     def __init__(self, decoder: Decoder, settings: Settings, heard: Heard, search: Search) -> None:
         self._decoder, self._model, self._settings, self._heard = decoder, decoder.model, settings, heard
         self._unit = cost_scale(decoder.model).contrast
-        self._meaning = cache(decoder.interpret)
+        self._meaning = heard.meanings.of_other
         self._leading_cost = search.leading_cost
         self.lattice = search.lattice()
         self._hypotheses = _distinct_paths(self.lattice, settings.nbest) if self.lattice else []
@@ -68,6 +68,7 @@ class Verdict:
 
     def _weigh(self, lattice: Lattice, best: Hypothesis) -> None:
         model, settings, heard, links = self._model, self._settings, self._heard, best.links
+        heard.meanings.of_best(best.words)
         units, ends = lattice.units[links], lattice.node_frames[lattice.targets[links]]
         trace = trace_path(heard.frames, model.templates, units, ends, settings.band, settings.drop_cost)
         self._path = Alignment(units, lattice.words[links], ends, trace)
@@ -132,7 +133,7 @@ class Verdict:
             doubtful = self._doubtful(meaning) if reason != "no_input" else []
             return Result("no_match", reason=reason, doubtful=doubtful, **common)
         if meaning.error:
-            raise meaning.error
+            return Result("no_match", reason="tag_failed", error=meaning.error, **common)
         chances = [
             judgement.spoken * chance
             for word, chance in zip(words, judgement.right[1::2].tolist(), strict=True)

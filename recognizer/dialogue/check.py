@@ -6,9 +6,16 @@ from recognizer.compiler.compiler import Compiler, read_lexicons
 from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.dialogue.likeness import Likeness
 from recognizer.grammar import Grammar
-from recognizer.grammar.readers.formats import read_with_problems
+from recognizer.grammar.readers.formats import is_templates, read_with_problems
 from recognizer.grammar.readers.slots import filled
-from recognizer.grammar.review import Finding, sentence_faults, tag_faults, unused_rules, used_rules
+from recognizer.grammar.review import (
+    Finding,
+    omissions,
+    sentence_faults,
+    tag_faults,
+    unused_rules,
+    used_rules,
+)
 from recognizer.grammar.rivals import rivals
 from recognizer.model import Model, load_model
 from recognizer.support.errors import InputError
@@ -45,7 +52,12 @@ def check_grammar(
                 findings.append(Finding.from_error(error))
         loaded = load_model(model or "accurate")  # its templates alone are needed, and those need no download
         vocabulary = Compiler(loaded, read_lexicons(lexicons, loaded)).vocabulary
-        findings += [*unused_rules(grammar), *tag_faults(grammar)]
+        findings += [*unused_rules(grammar), *omissions(grammar), *tag_faults(grammar)]
+        if grammar.unfilled and is_templates(path):  # elsewhere, a rule is empty because its author said so
+            message = (
+                f"left out the sentences that need {', '.join(grammar.unfilled)}; --slot can give values"
+            )
+            findings.append(Finding("warning", "left out", message, grammar.path))
         findings += _pronunciations(grammar, files, vocabulary)
         try:
             findings += (f for f in sentence_faults(grammar) if not (problems and f.kind == "empty"))

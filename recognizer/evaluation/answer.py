@@ -1,11 +1,11 @@
 """What the recognizer made of one recording, and how that stands against its labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from recognizer.corpus import Recording, normalized_words
-from recognizer.corpus.text import without_noise_marks
+from recognizer.corpus.text import normalized_form, without_noise_marks
 from recognizer.decoding.decoder import Decoder
 from recognizer.decoding.result import Alternative
 from recognizer.evaluation.scoring import scored_words
@@ -51,6 +51,16 @@ def reference_text(recording: Recording) -> str | None:
     return recording.text if (recording.text or "").strip() or not has_meaning(recording) else None
 
 
+def nearest_reference(recording: Recording, heard: str) -> Recording:
+    """With the text, among its alternatives, that sclite would align `heard` with."""
+    if recording.alternatives is None:
+        return recording
+    from recognizer.evaluation import sclite
+
+    columns = sclite.align(normalized_form(recording.alternatives), " ".join(normalized_words(heard)))
+    return replace(recording, text=" ".join(word for word, _ in columns if word), alternatives=None)
+
+
 class MeaningCheck(NamedTuple):
     intent_right: bool
     wrong_slots: list[str]
@@ -89,7 +99,7 @@ def is_right(decoder: Decoder, recording: Recording, found: Alternative, normali
     if has_meaning(recording):
         check = check_meaning(recording, found.intent, found.slots, normalize)
         return check.right and not check.extra_slots
-    said = scored_words(recording.text or "", normalize)
+    said = scored_words(nearest_reference(recording, found.text).text or "", normalize)
     if said == scored_words(found.text, normalize) or not said:
         return bool(said)
     meant, heard = decoder.interpret(said), decoder.interpret([word.word for word in found.words])

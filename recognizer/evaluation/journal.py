@@ -40,7 +40,13 @@ def recording_key(recording: Recording, condition: object) -> str:
     except (OSError, ValueError):
         version = None
     return digest(
-        recording.id, recording.text, recording.start, recording.end, recording.channel, version, condition
+        recording.id,
+        recording.alternatives or recording.text,
+        recording.start,
+        recording.end,
+        recording.channel,
+        version,
+        condition,
     )
 
 

@@ -12,14 +12,16 @@ import numpy as np
 
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.corpus import Recording
+from recognizer.decoding.decoder import Meanings
 from recognizer.decoding.recognizer import Recognizer
-from recognizer.evaluation.answer import Answer, is_labelled, is_right, reference_text
+from recognizer.evaluation.answer import Answer, is_labelled, is_right, nearest_reference, reference_text
 from recognizer.evaluation.journal import Journal, code_digest, digest, open_journal, recording_key
 from recognizer.evaluation.noise import Noise, add_noise
 from recognizer.evaluation.oracle import lattice_errors
 from recognizer.evaluation.report import Report
 from recognizer.evaluation.scoring import scored_words
 from recognizer.evaluation.summary import condition_name
+from recognizer.grammar.scripts import TagError
 from recognizer.graph.acceptor import GARBAGE
 from recognizer.support.errors import InputError
 from recognizer.support.files import cache_folder
@@ -46,7 +48,7 @@ def evaluate(
     journal: Journal | None = None,
     progress: Progress = no_progress,
 ) -> Report:
-    """A recording that cannot be read counts as errors."""
+    """A recording that cannot be read counts as errors, unless none can."""
     require_labels(recordings)
     report = Report(normalize=normalize, snr_db=noise.snr_db if noise else None)
     condition = (normalize, noise and (noise.snr_db, hashlib.sha256(noise.samples.tobytes()).hexdigest()))
@@ -63,7 +65,10 @@ def evaluate(
                 answer = next(answers)
                 if journal and answer.error is None:  # the next run tries a failed recording again
                     journal.write(key, recording, report.snr_db, answer)
-            report.add(recording, answer)
+            report.add(nearest_reference(recording, answer.text), answer)
+    if len(report.failed) == len(recordings):
+        name, cause = report.failed[0]
+        raise InputError(f"none of the {len(recordings):,} recordings could be decoded; {name}: {cause}")
     return report
 
 
@@ -111,7 +116,8 @@ class Job:
         """Loading the kernels is start-up, and must not count as the first recording's decoding."""
         if not self.warm:
             hiss = np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE)
-            self.recognizer.with_settings(reject=False).decode(hiss)
+            with suppress(TagError):
+                self.recognizer.with_settings(reject=False).decode(hiss)
             self.warm = True
 
     def split(self, text: str) -> list[str]:
@@ -132,10 +138,11 @@ def _answer(job: Job, recording: Recording) -> Answer:
     if lattice is not None:
         if job.recognizer.settings.nbest == 1:  # listed off the clock, as `decode` would not list it
             costs: dict[str, float] = {}
+            meanings = Meanings(job.recognizer.decoder)
             for path in lattice.nbest(_DEFAULT_NBEST):
-                costs.setdefault(job.recognizer.decoder.interpret(path.words).text, path.cost)
+                costs.setdefault(meanings.of_other(path.words).text, path.cost)
             nbest = list(costs.items())
-        wanted = job.split(reference_text(recording) or "")
+        wanted = job.split(reference_text(nearest_reference(recording, result.text)) or "")
         if wanted and wanted != job.split(result.text):
             fewest = lattice_errors(lattice, wanted, lambda word: [] if word == GARBAGE else job.split(word))
     return Answer(

@@ -13,7 +13,13 @@ from rapidfuzz.distance import Levenshtein
 from recognizer.audio import SAMPLE_RATE
 from recognizer.corpus import Recording
 from recognizer.decoding.recognizer import Recognizer
-from recognizer.evaluation.answer import check_meaning, has_meaning, is_right, should_reject
+from recognizer.evaluation.answer import (
+    check_meaning,
+    has_meaning,
+    is_right,
+    nearest_reference,
+    should_reject,
+)
 from recognizer.evaluation.noise import Noise
 from recognizer.evaluation.report import OperatingPoint, best_point, trade_off
 from recognizer.evaluation.runner import Job, Progress, heard_samples, no_progress
@@ -189,7 +195,9 @@ class _TuningJob(Job):
         if not self.chances(recording):
             return 0
         if self.by_words:
-            return Levenshtein.distance(self.split(recording.text or ""), self.split(text))
+            return Levenshtein.distance(
+                self.split(nearest_reference(recording, text).text or ""), self.split(text)
+            )
         return not check_meaning(recording, intent, slots, self.normalize).right
 
 

@@ -1,12 +1,12 @@
 """From rules to G, by writing out each call of a rule."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from recognizer.grammar import limits
 from recognizer.grammar.network import Networks, State
 from recognizer.grammar.recursion import call_groups, is_left_recursive
-from recognizer.grammar.tree import Node, Reference, Repeat, Rule, Tagged, children
+from recognizer.grammar.tree import TYPED_ONLY, Node, Reference, Repeat, Rule, Tagged, children
 from recognizer.grammar.values import SlotValue
 from recognizer.graph.acceptor import EPSILON, GARBAGE, Acceptor, AcceptorBuilder
 from recognizer.support.errors import InputError
@@ -16,7 +16,11 @@ Copy = tuple[str, int]
 
 
 def build_acceptor(
-    rules: Mapping[str, Rule], active: Collection[str], values: Mapping[str, list[SlotValue]], inline: bool
+    rules: Mapping[str, Rule],
+    active: Collection[str],
+    values: Mapping[str, list[SlotValue]],
+    inline: bool,
+    lead_ins: Sequence[Sequence[str]] = (),
 ) -> Acceptor:
     """The rules in `values` are calls, or with `inline` are written out as their values."""
     groups = call_groups(rules, active, values)
@@ -24,7 +28,9 @@ def build_acceptor(
         rules, groups, active, {name: len(listed) if inline else 1 for name, listed in values.items()}
     )
     left_recursive = {name for group in groups if is_left_recursive(rules, group) for name in group}
-    return _Expansion(Networks(rules, values), groups, () if inline else values, left_recursive).run(active)
+    return _Expansion(Networks(rules, values), groups, () if inline else values, left_recursive).run(
+        active, lead_ins
+    )
 
 
 def _check_size(
@@ -36,7 +42,7 @@ def _check_size(
         if isinstance(node, str):
             return 1
         if isinstance(node, Reference):
-            return 1 + sizes.get(node.rule, 1)
+            return 1 + sizes.get(node.rule, 1) * (not node.rule.startswith(TYPED_ONLY))
         inner = sum(map(size, children(node)))
         if isinstance(node, Repeat):
             return (inner + 2) * (max(node.least, 1) if node.most is None else node.most) + 1
@@ -77,16 +83,22 @@ class _Expansion:
         self.left_recursive = left_recursive
         self.replaceable = replaceable
         self.group_of = {name: number for number, group in enumerate(groups) for name in group}
-        self.builder = AcceptorBuilder()
+        self.builder = AcceptorBuilder(prefers_capitals=True)
         self.numbers: dict[tuple[State, Copy], int] = {}
         # A state, its copy, its number, and its cost from the rule's start while nothing has been said.
         self.waiting: list[tuple[State, Copy, int, float | None]] = []
 
-    def run(self, active: Collection[str]) -> Acceptor:
-        final = self.builder.state()
-        self.builder.final(final)
+    def run(self, active: Collection[str], lead_ins: Sequence[Sequence[str]]) -> Acceptor:
+        builder, start = self.builder, 0
+        builder.final(final := builder.state())
+        if lead_ins:
+            builder.arc(0, start := builder.state())
+        for words in lead_ins:
+            states = [0, *(builder.state() for _ in words[1:]), start]
+            for source, target, word in zip(states, states[1:], words, strict=False):
+                builder.arc(source, target, builder.word(word), 0.0 if source else math.log(len(lead_ins)))
         for name in active:
-            self.call(0, name, final, math.log(len(active)))
+            self.call(start, name, final, math.log(len(active)))
         for entry in self.waiting:  # grows as it is read
             self.write(*entry)
         return self.builder.build()
@@ -119,6 +131,8 @@ class _Expansion:
                 source, self.number(target, copy, None if lead is None else lead + cost), EPSILON, cost
             )
         for name, target, cost in calls:
+            if name.startswith(TYPED_ONLY):
+                continue
             if self.group_of[name] != self.group_of[entered]:
                 self.call(source, name, self.number(target, copy), cost)
                 continue

@@ -2,7 +2,8 @@
 
 import json
 import random
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -15,8 +16,10 @@ from recognizer.grammar.expansion import build_acceptor
 from recognizer.grammar.meaning import Parse, interpret
 from recognizer.grammar.network import Event, Networks
 from recognizer.grammar.recursion import call_groups
+from recognizer.grammar.scripts import TagError
 from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import (
+    TYPED_ONLY,
     VOID,
     Action,
     Node,
@@ -34,7 +37,7 @@ from recognizer.graph.acceptor import Acceptor
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DERIVATIONS_KEPT = 8
 
 
@@ -47,6 +50,10 @@ class Grammar:
     values: dict[str, list[SlotValue]] = field(default_factory=dict, repr=False)
     headers: dict[str, list[Action]] = field(default_factory=dict, repr=False)
     """For each file, the scripts that stand above its rules."""
+    lead_ins: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
+    """Phrases that may come before any sentence, such as wake words. They are left out of its text."""
+    notes: tuple[InputError, ...] = field(default=(), compare=False, repr=False)
+    """What was left out of it as it was read, and why. They are not stored."""
 
     @property
     def path(self) -> str | None:
@@ -78,6 +85,11 @@ class Grammar:
             values = slot_values(values)
         return replace(self, values=self.values | {self.rule_name(rule): list(values)})
 
+    def with_lead_ins(self, phrases: Iterable[str]) -> "Grammar":
+        """A phrase's first word is often lost, so each may also come without it."""
+        said = [words[lost:] for words in map(spoken_words, phrases) for lost in (0, 1) if words[lost:]]
+        return replace(self, lead_ins=tuple(dict.fromkeys([*self.lead_ins, *said])))
+
     def without_word(self, word: str) -> "Grammar":
         """The grammar less every sentence that has this word."""
         unwanted = fold(word)
@@ -97,7 +109,7 @@ class Grammar:
         """The rules in use that are empty until they are given values."""
         used = (name for group in call_groups(self.rules, self.active, self.values) for name in group)
         empty = (name for name in used if self.rules[name].body == VOID and name not in self.values)
-        return sorted({name.partition("?")[0] for name in empty})
+        return sorted({name.partition("?")[0] for name in empty if not name.startswith(TYPED_ONLY)})
 
     @cached_property
     def has_tags(self) -> bool:
@@ -108,19 +120,35 @@ class Grammar:
         )
 
     def acceptor(self, *, inline_values: bool = False) -> Acceptor:
-        """G for the active rules. GARBAGE is a call, and so are replaceable rules unless inlined."""
-        return build_acceptor(self.rules, self.active, self.values, inline_values)
+        """G for the active rules. GARBAGE is a call, and so are replaceable rules unless inlined.
+
+        Inlined, it has the grammar's own sentences and no more: no lead-ins.
+        """
+        lead_ins = () if inline_values else self.lead_ins
+        return build_acceptor(self.rules, self.active, self.values, inline_values, lead_ins)
 
     def parse(self, words: Sequence[str] | str) -> Parse | None:
         """The likeliest reading of `words`, or of a typed sentence; None if the grammar rejects it."""
         if isinstance(words, str):
-            return self.parse(words.split()) or self.parse(spoken_words(words))
-        found = fill_chart(self.networks, self.active, words).derivations
-        return self._interpret(*found[0]) if found else None
+            broken = re.sub(r"(?<=\w)-(?=\w)", " ", words)
+            forms = dict.fromkeys([tuple(words.split()), spoken_words(words), spoken_words(broken)])
+            return next(filter(None, map(self.parse, forms)), None)
+        for lead_in, rest in self._openings(words):
+            if found := fill_chart(self.networks, self.active, rest).derivations:
+                return self._interpret(*found[0], lead_in)
+        return None
+
+    def _openings(self, words: Sequence[str]) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+        for lead_in in ((), *self.lead_ins):
+            if list(map(fold, words[: len(lead_in)])) == list(map(fold, lead_in)):
+                yield lead_in, words[len(lead_in) :]
 
     def accepts(self, words: Sequence[str], typed: bool = True) -> bool:
         """Whether this is a sentence; no tag is run. Unless it is `typed`, GARBAGE stands only for itself."""
-        return bool(fill_chart(self.networks, self.active, words, typed=typed).derivations)
+        return any(
+            fill_chart(self.networks, self.active, rest, typed=typed).derivations
+            for _, rest in self._openings(words)
+        )
 
     def explain_rejection(self, sentence: str) -> str:
         """Where a typed sentence leaves the grammar, and what could have come there."""
@@ -140,14 +168,14 @@ class Grammar:
             distinct.setdefault((parse.intent, frozenset(parse.slots.items())), parse)
         return list(distinct.values())
 
-    def _interpret(self, intent: str, events: list[Event]) -> Parse:
+    def _interpret(self, intent: str, events: list[Event], lead_in: Sequence[str] = ()) -> Parse:
         try:
-            return interpret(intent, events, self.rules, self.headers)
+            return interpret(intent, events, self.rules, self.headers, lead_in)
         except InputError as error:
             if error.path:
                 raise
             rule = self.rules[intent]
-            raise InputError(f"under rule <{intent}>: {error.cause}", rule.path, rule.line) from None
+            raise TagError(f"under rule <{intent}>: {error.cause}", rule.path, rule.line) from None
 
     def sample(self, count: int, seed: int | None = None) -> list[str]:
         """Sentences drawn by weight."""
@@ -169,6 +197,7 @@ class Grammar:
         return {
             "version": FORMAT_VERSION,
             "headers": self.headers,
+            "lead_ins": self.lead_ins,
             "active": list(self.active),
             "rules": [
                 [rule.name, node_to_json(rule.body), rule.public, rule.path, rule.line]
@@ -182,7 +211,7 @@ class Grammar:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Grammar":
-        if data["version"] not in (1, FORMAT_VERSION):
+        if data["version"] not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"grammar format {data['version']}, but this release reads {FORMAT_VERSION}")
         upgrade = tags.from_format_1 if data["version"] == 1 else tuple
         headers = {path: [Action(*tag) for tag in listed] for path, listed in data.get("headers", {}).items()}
@@ -193,7 +222,7 @@ class Grammar:
             rule: [SlotValue(tuple(words.split(" ")), value, cost) for words, value, cost in listed]
             for rule, listed in data["values"].items()
         }
-        return cls(rules, tuple(data["active"]), values, headers)
+        return cls(rules, tuple(data["active"]), values, headers, tuple(map(tuple, data.get("lead_ins", ()))))
 
 
 def _from_text(text: str) -> Grammar:

@@ -4,15 +4,17 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from recognizer.grammar import tags
 from recognizer.grammar.chart import ENTER, WORD
 from recognizer.grammar.network import CLOSE, OPEN, VALUE, Event
-from recognizer.grammar.scripts import Engine
+from recognizer.grammar.scripts import Engine, Runaway, TagError
 from recognizer.grammar.tree import NULL, Action, Rule
 from recognizer.graph.acceptor import GARBAGE
 from recognizer.support.errors import InputError
@@ -31,13 +33,18 @@ class Parse:
     words: tuple[str, ...]
     tags: tuple[str, ...] = ()
     value: Any = None
-    """What scripts or literal tags make of the whole sentence, as JSON has it; None without them."""
+    """What scripts or literal tags make of the whole sentence, as JSON has it.
+
+    Without them it is None, or with `repeats` the slots of each round.
+    """
     slot_words: dict[str, set[int]] = field(default_factory=dict, compare=False, repr=False)
     """For each slot, the places in `words` that its value rests on."""
     text: str = field(default="", compare=False)
     """The words as a transcript: without GARBAGE, and with names as their lists write them."""
     failure: InputError | None = field(default=None, compare=False, repr=False)
     """Of a tag that only looked like script, and so gave no value."""
+    repeats: bool = field(default=False, compare=False, repr=False)
+    """Whether slots were filled in turn more than once, so that `slots` does not show which go together."""
 
 
 class _Piece(NamedTuple):
@@ -75,11 +82,17 @@ class _Match:
 
 
 def interpret(
-    intent: str, events: list[Event], rules: Mapping[str, Rule], headers: Mapping[str, Sequence[Action]]
+    intent: str,
+    events: list[Event],
+    rules: Mapping[str, Rule],
+    headers: Mapping[str, Sequence[Action]],
+    lead_in: Sequence[str] = (),
 ) -> Parse:
-    reader = _Reader(rules, headers)
-    for kind, detail in events:
-        reader.read(kind, detail)
+    """`lead_in` are words before the sentence, which mean nothing and are not written."""
+    with closing(Engine()) as engine:
+        reader = _Reader(rules, headers, engine, lead_in)
+        for kind, detail in events:
+            reader.read(kind, detail)
     (root,) = reader.open[0].callees
     slots = {name: " ".join(text for _, text in parts) for name, parts in reader.slots.items()}
     value = root.value if reader.has_value and not reader.skipped_script else None
@@ -103,7 +116,21 @@ def interpret(
     covered = {name: reader.slot_words.get(name) or set(range(len(reader.words))) for name in slots}
     written = (reader.written.get(place, word) for place, word in enumerate(reader.words))
     text = " ".join(word for word in written if word not in ("", GARBAGE))
-    return Parse(intent, slots, tuple(reader.words), tuple(reader.tags), value, covered, text, reader.failure)
+    text = re.sub(f" ?{tags.JOINER} ?", "", text) if reader.written else text
+    rounds = _rounds(reader.fillings)
+    value = value if reader.has_value else rounds or None
+    words, repeats = tuple(reader.words), bool(rounds)
+    return Parse(intent, slots, words, tuple(reader.tags), value, covered, text, reader.failure, repeats)
+
+
+def _rounds(fillings: list[tuple[int, str, str]]) -> list[dict[str, str]]:
+    """The slots of each round, where several are filled in turn more than once; else nothing."""
+    rounds: list[dict[str, str]] = [{}]
+    for name, run in groupby(sorted(fillings, key=itemgetter(0)), itemgetter(1)):
+        if name in rounds[-1]:
+            rounds.append({})
+        rounds[-1][name] = " ".join(text for _, _, text in run)
+    return rounds if len(rounds) > 1 else []
 
 
 def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
@@ -116,25 +143,28 @@ def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 class _Reader:
-    def __init__(self, rules: Mapping[str, Rule], headers: Mapping[str, Sequence[Action]]) -> None:
-        self._rules, self._headers = rules, headers
-        self.words: list[str] = []
+    def __init__(
+        self,
+        rules: Mapping[str, Rule],
+        headers: Mapping[str, Sequence[Action]],
+        engine: Engine,
+        lead_in: Sequence[str],
+    ) -> None:
+        self._rules, self._headers, self._engine = rules, headers, engine
+        self.words = list(lead_in)
         self.pieces: list[_Piece] = []
         self.tags: list[str] = []
-        self.written: dict[int, str] = {}
+        self.written = dict.fromkeys(range(len(lead_in)), "")
         self.open = [_Match(Rule("", NULL), 0, 0)]
         self.finished: list[_Match] = []
         self.spans: list[tuple[int, int]] = []  # where each open tag starts, in pieces and in words
         self.slots: dict[str, list[tuple[float, str]]] = {}  # each part with its first word
         self.slot_words: dict[str, set[int]] = {}
+        self.fillings: list[tuple[int, str, str]] = []  # each with its first word and its slot
         self.unclaimed: list[_Match] = []  # of replaceable rules
         self.has_value = self.skipped_script = False
         self.failure: InputError | None = None
         self._scripts: list[tuple[str, range, list[_Match]]] = []  # each with its words and earlier callees
-
-    @cached_property
-    def _engine(self) -> Engine:
-        return Engine()
 
     def read(self, kind: str, detail: Any) -> None:
         match = self.open[-1]
@@ -162,17 +192,25 @@ class _Reader:
         if action.kind in (tags.SCRIPT, tags.LITERAL, tags.TEXT):
             self.tags.append(action.value)
         self.has_value |= action.kind in (tags.SCRIPT, tags.LITERAL, tags.DECLARED)
-        if action.kind == tags.SLOT:
-            if not self.failure and (text := _text(self.pieces[start:])):
+        if action.kind in (tags.SLOT, tags.LATEST):
+            if not self.failure and (text := _slot_text(action, self.pieces[start:])):
                 # Parts that follow each other add up. A part inside this one, or a fixed value, gives way.
                 earlier = [part for part in self.slots.get(action.name, ()) if part[0] < first_word]
-                self.slots[action.name] = [*earlier, (first_word, text)]
+                self.slots[action.name] = [*earlier * (action.kind == tags.SLOT), (first_word, text)]
                 self.slot_words.setdefault(action.name, set()).update(covered)
+                self._filled(first_word, action.name, text)
             self.unclaimed = [listed for listed in self.unclaimed if listed.end_word <= first_word]
         elif action.kind == tags.FIXED:
             self.slots[action.name], self.slot_words[action.name] = [(math.inf, action.value)], set(covered)
-        elif action.kind == tags.WRITTEN:
-            self.written |= dict.fromkeys(covered, "") | {first_word: _text(self.pieces[start:])}
+            if covered:
+                self._filled(first_word, action.name, action.value)
+        elif action.kind == tags.WRITTEN and covered:
+            spelling = action.value.replace(tags.ITS_VALUE, _text(self.pieces[start:]))
+            self.written |= dict.fromkeys(covered, "") | {first_word: spelling or _text(self.pieces[start:])}
+        elif action.kind == tags.WRITTEN:  # a sign that is not said goes with the word before it
+            last = max((at for at in range(first_word) if self.written.get(at) != ""), default=None)
+            if last is not None:
+                self.written[last] = f"{self.written.get(last, self.words[last])} {action.value}"
         elif action.kind == tags.LITERAL:
             match.literal = action.value
         elif action.kind == tags.SCRIPT:
@@ -187,6 +225,10 @@ class _Reader:
             self.pieces[start:] = [
                 _compute(action, [piece.text for piece in self.pieces[start:] if piece.is_value])
             ]
+
+    def _filled(self, first_word: int, name: str, text: str) -> None:
+        self.fillings = [each for each in self.fillings if each[1] != name or each[0] < first_word]
+        self.fillings.append((first_word, name, text))
 
     def _leave(self, match: _Match) -> None:
         match.end_word, pieces = len(self.words), self.pieces[match.first_piece :]
@@ -229,8 +271,8 @@ class _Reader:
         header = self._headers.get(match.rule.path or "", ())
         try:
             outcome = self._engine.run(match.rule, header, tags.BARE_NAMES in match.script_kinds, match.steps)
-        except InputError as error:
-            if match.script_kinds != {tags.GUESSED}:
+        except TagError as error:
+            if match.script_kinds != {tags.GUESSED} or isinstance(error, Runaway):
                 raise
             self.failure, self.skipped_script = error, True
             return
@@ -257,6 +299,19 @@ def _text(pieces: Iterable[_Piece]) -> str:
     return " ".join(piece.text for piece in pieces if piece.text)
 
 
+def _slot_text(action: Action, pieces: list[_Piece]) -> str:
+    if not action.value:
+        return _text(pieces)
+    formula, values = tags.formula(action.value), [piece.text for piece in pieces if piece.is_value]
+    if values or formula.kind == tags.TEMPLATE:
+        return _compute(formula, values).text
+    if pieces:
+        raise TagError(
+            f"{{{action.name}={action.value}}} needs values, but {_text(pieces)!r} has none, such as {{=1}}"
+        )
+    return ""
+
+
 def _compute(action: Action, values: list[str]) -> _Piece:
     if action.kind == tags.TEMPLATE:
         numbered = {f"${number}": value for number, value in enumerate(values[:9], 1)}
@@ -269,7 +324,7 @@ def _compute(action: Action, values: list[str]) -> _Piece:
     if action.name in ("join", "pad"):
         return _Piece("".join(values).zfill(int(action.value or 0)), True)
     if not all(map(_NUMBER.fullmatch, values)):
-        raise InputError(f"{action.name}() needs numbers, but its values are {', '.join(map(repr, values))}")
+        raise TagError(f"{action.name}() needs numbers, but its values are {', '.join(map(repr, values))}")
     numbers = map(Decimal, values)
     total = sum(numbers, Decimal(0)) if action.name == "sum" else math.prod(numbers, start=Decimal(1))
     return _Piece(f"{total.normalize():f}", True, True)

@@ -111,7 +111,9 @@ class Networks:
 def _slots_filled_by_all(node: Node) -> set[str]:
     """The slots that the rule's own values fill, and that new values should go on filling."""
     if isinstance(node, Tagged):
-        named = {action.name for action in node.actions if action.kind in (tags.SLOT, tags.FIXED)}
+        named = {
+            action.name for action in node.actions if action.kind in (tags.SLOT, tags.LATEST, tags.FIXED)
+        }
         return named | _slots_filled_by_all(node.item)
     if isinstance(node, Choice) and node.items:
         return set.intersection(*map(_slots_filled_by_all, node.items))

@@ -57,6 +57,11 @@ def unused_rules(grammar: Grammar) -> Iterator[Finding]:
             yield Finding.warning("unused", f"rule <{name}> is never used", rule)
 
 
+def omissions(grammar: Grammar) -> Iterator[Finding]:
+    for note in grammar.notes:
+        yield Finding.from_error(note)._replace(severity="warning", kind="left out")
+
+
 def tag_faults(grammar: Grammar) -> Iterator[Finding]:
     """Scripts that cannot run, and tags that are not run."""
     placed = [(path, action) for path, actions in grammar.headers.items() for action in actions]
@@ -89,6 +94,7 @@ def sentence_faults(grammar: Grammar) -> Iterator[Finding]:
     )
     examples: dict[frozenset[tuple[str, ...]], int] = {}
     failed: set[tuple[object, int | None]] = set()
+    repeating: set[str] = set()
     for words in dict.fromkeys(map(tuple, candidates)):
         try:
             meanings = grammar.meanings(words)[:2]
@@ -101,6 +107,13 @@ def sentence_faults(grammar: Grammar) -> Iterator[Finding]:
             if "limit of" in error.cause:  # each further sentence could take as long
                 return
             continue
+        if meanings and meanings[0].repeats and meanings[0].intent not in repeating:
+            repeating.add(meanings[0].intent)
+            message = (
+                f'"{" ".join(words)}" fills its slots in turn more than once, giving {_show(meanings[0])};'
+                " read the result's `value` to know which go together"
+            )
+            yield Finding.warning("repeated", message, grammar.rules[meanings[0].intent])
         if len(meanings) == 2:
             kind = frozenset((parse.intent, *sorted(parse.slots)) for parse in meanings)
             examples[kind] = examples.get(kind, 0) + 1

@@ -1,4 +1,4 @@
-// W3C Semantic Interpretation (SISR 1.0) for one utterance. scripts.py calls the function that this evaluates to.
+// W3C Semantic Interpretation (SISR 1.0) for one utterance. script_worker.py calls the function that this evaluates to.
 (() => {
   const {parse, stringify} = JSON;
   const values = [];

@@ -4,18 +4,21 @@ import re
 from enum import Enum
 
 from recognizer.grammar.tree import Action
+from recognizer.support.errors import InputError
 
-SLOT = "slot"  # store the covered words in slot `name`
+SLOT = "slot"  # add the covered words to slot `name`; or with a `value`, what that formula makes of them
+LATEST = "latest"  # the same, in place of what the slot held
 FIXED = "fixed"  # store `value` in slot `name`
 TEMPLATE = "template"  # the covered words stand for `value`, with $1 to $9 filled in
 FUNCTION = "function"  # the covered words stand for function `name` of the values among them
-WRITTEN = "written"  # in the text, the covered words are written as the value that they stand for
+WRITTEN = "written"  # in the text, the covered words are written as `value`, or as what they stand for
 LITERAL = "literal"  # the whole rule stands for the string `value`
 SCRIPT = "script"  # run `value`; with `name` BARE_NAMES, undeclared names are keys of the rule's variable
 DECLARED = "declared"  # the rule's file declares a tag format, so the rule has a value even without tags
 TEXT = "text"  # hand `value` to the caller; with `name` NOT_RUN, it should have given a value
 
 BARE_NAMES, NOT_RUN = "bare names", "not run"
+JOINER, ITS_VALUE = "\x1e", "\x1f"  # within what is WRITTEN: no blank here; what the words stand for
 GUESSED = "guessed"  # it only looks like script, so if it fails there is no value, but no error either
 
 
@@ -30,7 +33,8 @@ class Dialect(Enum):
 
 _NAME = r"[^\W\d][\w.-]*"
 _STRING = r""" "(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*' """.strip()
-_FUNCTION = re.compile(r"=\s*(?:(sum|product|join)\(\)|(pad)\((\d\d?)\))")
+_FUNCTION = re.compile(r"(?i)(sum|product|join)\s*\(\s*\)|(pad)\s*\(\s*(\d\d?)\s*\)")
+_LIKE_A_FUNCTION = re.compile(r"(?i)\w+\(\s*\)|(?:sum|product|join|pad)\(.*\)")
 _SLOT = re.compile(rf"""({_NAME})(?:\s*=\s*+({_STRING}|[^=;"\n]*))?""")
 _SETS_RULE_VARIABLE = re.compile(r"(?<![\w.$])(?:out|\$)\s*(?:[-+*/]?=|\.\s*[\w$]|\[)")
 _DECLARES_OR_ASSIGNS = re.compile(r"^(?:var|let|const|function)\s|[\w\]]\s*[-+*/]?=")
@@ -66,11 +70,20 @@ def tag_action(text: str, dialect: Dialect, line: int = 0) -> Action:
     return Action(TEXT, NOT_RUN if text and (dialect is Dialect.UNKNOWN or "=" in text) else "", text, line)
 
 
-def _own_action(text: str, dialect: Dialect) -> Action | None:
+def formula(text: str) -> Action:
+    """What follows the = of a tag."""
     if found := _FUNCTION.fullmatch(text):
-        return Action(FUNCTION, found[1] or found[2], found[3] or "")
+        return Action(FUNCTION, (found[1] or found[2]).lower(), found[3] or "")
+    if _LIKE_A_FUNCTION.fullmatch(text):
+        raise InputError(
+            f"{text[:40]} is none of sum(), product(), join() and pad(N); quote it if it is text"
+        )
+    return Action(TEMPLATE, value=_unquote(text))
+
+
+def _own_action(text: str, dialect: Dialect) -> Action | None:
     if text.startswith("="):
-        return Action(TEMPLATE, value=_unquote(text[1:].strip()))
+        return formula(text[1:].strip())
     found = _SLOT.fullmatch(text)
     if not found or _SETS_RULE_VARIABLE.match(text) or text.startswith("this."):
         return None
@@ -79,7 +92,16 @@ def _own_action(text: str, dialect: Dialect) -> Action | None:
     is_script = dialect is Dialect.UNDECLARED and (
         found[1].startswith("SWI_") or _EXPRESSION.search(found[2])
     )
+    if _FUNCTION.fullmatch(found[2]) or (not is_script and _is_formula(found[2])):
+        return Action(SLOT, found[1], found[2])
     return None if is_script else Action(FIXED, found[1], _unquote(found[2]))
+
+
+def _is_formula(text: str) -> bool:
+    """One $5 alone is a price."""
+    return formula(text).kind == FUNCTION or (
+        text[:1] not in "\"'" and len(re.findall(r"\$[1-9](?!\d)", text)) > 1
+    )
 
 
 def from_format_1(actions: tuple[Action, ...]) -> tuple[Action, ...]:

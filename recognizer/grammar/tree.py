@@ -53,6 +53,8 @@ class Tagged:
 Node = str | Reference | Sequence | Choice | Repeat | Tagged
 NULL = Sequence(())
 VOID = Choice(())
+TYPED_ONLY = "typed: "
+"""Starts the name of a rule that is another way to type what can be said anyway. It is not in G."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from recognizer.grammar.spoken import spoken_words
 from recognizer.graph.acceptor import Acceptor, AcceptorBuilder
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
+from recognizer.support.text import fold
 
 
 class SlotValue(NamedTuple):
@@ -54,6 +55,7 @@ def _entries(values: Iterable[Any]) -> Iterator[Entry]:
 def weigh(entries: Iterable[Entry], path: PathLike | None = None) -> list[SlotValue]:
     """Split into words, merge repeats, and turn weights into costs."""
     weights: dict[tuple[tuple[str, ...], str], float] = {}
+    meanings: dict[str, tuple[str, int | None]] = {}
     for count, (spoken, returned, weight, line) in enumerate(entries):
         if count == limits.VALUES:
             raise InputError(f"more than the limit of {limits.VALUES:,} values", path, line)
@@ -65,6 +67,13 @@ def weigh(entries: Iterable[Entry], path: PathLike | None = None) -> list[SlotVa
         if len(words) > limits.PHRASE_WORDS:
             raise InputError(f"more than the limit of {limits.PHRASE_WORDS:,} words in a line", path, line)
         if words and weight:
+            other, other_line = meanings.setdefault(said := fold(" ".join(words)), (returned, line))
+            if other != returned and {fold(" ".join(spoken_words(each))) for each in (other, returned)} != {
+                said
+            }:
+                where = f" on line {other_line}" if other_line else ""
+                cause = f"{spoken!r} stands for {returned!r} here and for {other!r}{where}"
+                raise InputError(f"{cause}; give each a spoken form of its own", path, line)
             weights[words, returned] = max(weight, weights.get((words, returned), 0))
     log_total = math.log(sum(weights.values()) or 1)
     return [SlotValue(*key, log_total - math.log(weight)) for key, weight in weights.items()]
@@ -72,7 +81,7 @@ def weigh(entries: Iterable[Entry], path: PathLike | None = None) -> list[SlotVa
 
 def values_acceptor(values: Iterable[SlotValue]) -> Acceptor:
     """A prefix tree with one leaf. Each state has paid for the likeliest value that it can still become."""
-    builder, values = AcceptorBuilder(), sorted(values, key=lambda value: value.cost)
+    builder, values = AcceptorBuilder(prefers_capitals=True), sorted(values, key=lambda value: value.cost)
     labelled = [tuple(map(builder.word, value.words)) for value in values]
     continued = {first for first, second in pairwise(sorted(set(labelled))) if second[: len(first)] == first}
     builder.final(leaf := builder.state())

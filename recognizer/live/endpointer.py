@@ -265,4 +265,6 @@ class Endpointer:
 
     def _matches(self, result: Result) -> bool:
         """Without rejection every result is a "match", but turns should still end in the same places."""
-        return result.status == "match" and result.match_score >= self.recognizer.settings.threshold
+        return (
+            result.status == "match" or bool(result.error)
+        ) and result.match_score >= self.recognizer.settings.threshold

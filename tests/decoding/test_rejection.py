@@ -178,3 +178,13 @@ def test_dictation_is_accepted_with_its_doubtful_word_marked(each_model, say):
     )
     assert result.status == "match" and result.text.endswith("cappuccino with oat milk")
     assert any(start - 0.1 < word.start < end for word in doubted)
+
+
+@pytest.mark.parametrize("seconds", [0.1, 0.9])
+def test_a_loud_click_does_not_cost_a_quiet_sentence(each_model, say, seconds):
+    recognizer, quiet = Recognizer("coffee", model=each_model), say("coffee") * np.float32(0.02)
+    clicked = quiet.copy()
+    clicked[int(seconds * 16000) :][:40] = np.tile([1, -1], 20)
+    before, after = recognizer.decode(quiet), recognizer.decode(clicked)
+    assert after.text == before.text != ""
+    np.testing.assert_allclose(after.evidence["softness"][1::2], before.evidence["softness"][1::2], atol=0.3)

@@ -1,10 +1,12 @@
 """Semantic tags, by W3C SISR 1.0 and the older dialects."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from recognizer import Recognizer, Stream
 from recognizer.dialogue import check_grammar
 from recognizer.grammar import Grammar, read_grammar, scripts
 from recognizer.support.errors import InputError
@@ -207,3 +209,34 @@ def test_voicexml_builtins(load, kind, sentence, value):
 def test_unknown_builtins_are_named(load, kind):
     with pytest.raises(InputError, match="g.gram:3: in rule <a>: builtin:"):
         load(abnf(f"$a = $<builtin:{kind}>;"))
+
+
+@pytest.mark.parametrize(
+    "code", ["Array(4e9).join('')", "var a = []; a[4e9] = 1; a.sort()", "/(a+)+$/.test('a'.repeat(50) + 'b')"]
+)
+def test_a_runaway_within_the_engines_own_functions_costs_only_its_sentence(load, code):
+    grammar = load(abnf(f"$a = x {{!{{ {code} }}!}}\n | y {{out = 2}};"))
+    with ThreadPoolExecutor(1) as thread:
+        runaway = thread.submit(grammar.parse, "x")
+        assert grammar.parse("y").value == 2
+        with pytest.raises(
+            InputError, match=f"g.gram:3: a tag in rule <a> failed: .*limit of.*{re.escape(code[:9])}"
+        ):
+            runaway.result(60)
+    assert grammar.parse("y").value == 2
+
+
+def test_an_utterance_waits_for_one_runaway_only(load, say, monkeypatch):
+    grammar = load(abnf("$a = (yes | yet | less | guess | mess) {for (;;);};"))
+    asked, ask = [], scripts.Engine.ask
+    monkeypatch.setattr(scripts.Engine, "ask", lambda *arguments: asked.append(1) or ask(*arguments))
+    with pytest.raises(scripts.Runaway):
+        Recognizer(grammar, model="compact", nbest=5, reject=False).decode(say("yes"))
+    assert len(asked) == 1
+
+
+def test_a_stream_goes_on_after_a_tag_fails(load, say):
+    recognizer = Recognizer(load(abnf("$a = open window {throw 'stuck'} | a large latte;")), model="compact")
+    failed, fine = (turn.result for turn in Stream(recognizer).turns([say("open-window", 1.5, "latte")]))
+    assert (failed.status, failed.reason, fine.text) == ("no_match", "tag_failed", "a large latte")
+    assert "stuck, in {throw 'stuck'}" in failed.to_json()["error"]

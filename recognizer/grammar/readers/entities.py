@@ -5,7 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, urlencode
 
-from recognizer.grammar.readers.lists import heading_names, read_list
+from recognizer.grammar.readers.columns import heading_names
+from recognizer.grammar.readers.lists import note_columns, read_list
+from recognizer.grammar.spoken import spoken_words
+from recognizer.grammar.values import SlotValue
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
 from recognizer.support.tables import find_table
@@ -33,6 +36,20 @@ def entity_rule(required: Mapping[str, Any], excluded: Mapping[str, Any]) -> str
                 (prefix + trait, each) for each in ([wanted] if isinstance(wanted, str) else wanted or ())
             ]
     return _PREFIX + urlencode(sorted(pairs))
+
+
+def joined_rule(rule: str, before: str, after: str) -> str:
+    """For a list with letters joined to each value, as in ``{name}'s``."""
+    letters = urlencode({key: text for key, text in (("before", before), ("after", after)) if text})
+    return f"{rule}{'&' if '?' in rule else '?'}{letters}" if letters else rule
+
+
+def joined_values(rule: str, values: list[SlotValue]) -> list[SlotValue]:
+    letters = parse_qs(rule.partition("?")[2])
+    before, after = (letters.get(key, [""])[0] for key in ("before", "after"))
+    if not (before or after):
+        return values
+    return [each._replace(words=spoken_words(before + " ".join(each.words) + after)) for each in values]
 
 
 def entity_rules(rules: Iterable[str]) -> list[str]:
@@ -89,4 +106,6 @@ def _read_entities(path: PathLike) -> list[Entity]:
         entities.append(
             Entity(name, *(fold(each).partition(".")[0].replace(" ", "_") for each in (domain, device_class)))
         )
+    headed = {at for at, cell in enumerate(table.header.cells) if cell}
+    note_columns(path, table.header, {field: [at] for field, at in columns.items()}, headed)
     return entities

@@ -9,10 +9,13 @@ from recognizer.grammar import limits
 from recognizer.grammar.grammar import Grammar
 from recognizer.grammar.readers.builtin import builtin_source
 from recognizer.grammar.readers.linker import Linker
+from recognizer.grammar.readers.other_formats import is_phrase_array, read_phrase_array, refuse_other_formats
 from recognizer.grammar.readers.phrases import read_phrases
 from recognizer.grammar.readers.source import Source
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike, bundled, read_bytes
+
+_TEMPLATE_SUFFIXES = (".yaml", ".yml")
 
 
 class Reading(NamedTuple):
@@ -39,19 +42,25 @@ def bundled_grammars() -> dict[str, Path]:
     return {path.stem: path for path in sorted(bundled("grammars").glob("*.gram"))}
 
 
+def is_templates(path: PathLike) -> bool:
+    is_bundled = os.fspath(path) == "home-assistant" and not Path(path).is_file()
+    return is_bundled or Path(path).suffix.lower() in _TEMPLATE_SUFFIXES
+
+
 def read_with_problems(path: PathLike) -> Reading:
     file = Path(path)
     if not os.path.lexists(file) or file.is_dir():
         file = bundled_grammars().get(os.fspath(path).removesuffix(".gram").replace("-", "_"), file)
     try:
-        is_bundled = os.fspath(path) == "home-assistant" and not file.is_file()
-        if is_bundled or file.suffix.lower() in (".yaml", ".yml"):
+        if is_templates(path):
             from recognizer.grammar.readers.sentence_templates import read_templates
 
+            is_bundled = not file.suffix
             return Reading(read_templates([] if is_bundled else [file], is_bundled), [], [])
-        if file.suffix.lower() == ".txt" and _notation(read_bytes(file, limits.LIST_BYTES), file) is None:
-            return Reading(read_phrases(file), [], [])
-        source = builtin_source(str(path)) if str(path).startswith("builtin:") else _read_source(file)
+        is_builtin = str(path).startswith("builtin:")
+        if not is_builtin and (phrases := _read_list(file)):
+            return Reading(phrases, [], [])
+        source = builtin_source(str(path)) if is_builtin else _read_source(file)
         linker = Linker(source, _read_source)
     except InputError as error:
         return Reading(None, [error], [])
@@ -64,9 +73,39 @@ def read_with_problems(path: PathLike) -> Reading:
     return Reading(None, [*linker.problems, InputError(cause, file, line)], linker.departures)
 
 
+def grammar_files(folder: Path) -> list[Path]:
+    """Those in the folder and below it, by their extensions."""
+    suffixes = (*_TEMPLATE_SUFFIXES, ".gram", ".jsgf", ".jsg", ".grxml", ".xml", ".abnf", ".fst", ".txt")
+    found = (file for file in sorted(folder.rglob("*")) if file.suffix.lower() in suffixes and file.is_file())
+    return [
+        file for file in found if not any(part.startswith(".") for part in file.relative_to(folder).parts)
+    ]
+
+
+def _read_list(path: Path) -> Grammar | None:
+    """None if the file is no list of phrases."""
+    is_text = path.suffix.lower() == ".txt"
+    if not (is_text or path.is_file()):  # a pipe can be read only once
+        return None
+    content = read_bytes(
+        path, limits.LIST_BYTES if path.suffix.lower() in (".txt", ".json") else limits.GRAMMAR_BYTES
+    )
+    if _notation(content, path) is not None:
+        return None
+    if is_phrase_array(start := _start(content)):
+        return read_phrase_array(path)
+    refuse_other_formats(start, path)
+    return read_phrases(path) if is_text else None
+
+
+def _start(content: bytes) -> str:
+    """A file's first signs are ASCII in every encoding that is allowed."""
+    return content[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n").decode("latin-1")
+
+
 def _notation(content: bytes, path: Path) -> str | None:
-    """The notation that the file announces. Its first signs are ASCII in every encoding that is allowed."""
-    start = content[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n").decode("latin-1")
+    """The notation that the file announces."""
+    start = _start(content)
     if re.match(r"(?i)#\s*JSGF", start):
         return "jsgf"
     if re.match(r"(?i)#\s*ABNF", start):

@@ -10,7 +10,7 @@ from lark import Lark, Token
 from recognizer.grammar.readers.source import Source, decode_declared, quoted_words
 from recognizer.grammar.readers.statements import Expansions, define_rule, line_of, make_parser, statements
 from recognizer.grammar.tags import Dialect, tag_action
-from recognizer.grammar.tree import NULL, VOID, Node, Reference, Repeat, Tagged
+from recognizer.grammar.tree import NULL, VOID, Node, Reference, Repeat, Tagged, references
 from recognizer.support.errors import InputError
 
 _GRAMMAR = r"""
@@ -33,6 +33,7 @@ _GRAMMAR = r"""
     WEIGHT: /\/[^\/;|]{1,60}\//
 """
 _HEADER = r"(?i)\s*#\s*JSGF\b[ \t]*([^\s;]*)[ \t]*([^\s;]*)[^;\r\n]*;?"
+_COUNT, _RANGE = re.compile(r"\{\s*\d+(-\d*)?\s*\}"), re.compile(r"\{\s*(\d+,\s*\d{0,2}|,\s*\d+)\s*\}")
 _COMMENTS_REPORTED = 20
 _LOCALE = re.compile(r"(?!jis$|gbk$)[a-z]{2,3}([-_][A-Za-z]{2})?")
 # Quotes, tags and comments are matched too, so that nothing within them is taken for a statement's end.
@@ -72,10 +73,19 @@ class _Jsgf(Expansions):
         return Repeat(found[0], 1, None)
 
     def tagged(self, found: list[Any]) -> Node:
-        return Tagged(
-            found[0],
-            (tag_action(re.sub(r"\\([{}\\])", r"\1", found[1][1:-1]), Dialect.JSGF, line_of(found[1])),),
-        )
+        item, tag = found
+        # After a plain word, {8} is a common way to give its value.
+        if _RANGE.fullmatch(tag) or (
+            _COUNT.fullmatch(tag) and not isinstance(item, Tagged) and references(item)
+        ):
+            cause = f"JSGF has no counts such as {tag}; write the item out, or use SRGS. A value is {{=8}}"
+            raise InputError(cause, line=tag.line)
+        try:
+            return Tagged(
+                item, (tag_action(re.sub(r"\\([{}\\])", r"\1", tag[1:-1]), Dialect.JSGF, line_of(tag)),)
+            )
+        except InputError as error:
+            raise InputError(error.cause, line=tag.line) from None
 
 
 @cache

@@ -1,61 +1,91 @@
 """Lists of values in files: plain text, or a table as a spreadsheet saves it."""
 
+import logging
 import math
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from recognizer.grammar import limits
+from recognizer.grammar.readers.columns import (
+    ROLES,
+    Columns,
+    Headings,
+    ValueFile,
+    header_in_doubt,
+    is_number,
+    numbered_columns,
+)
 from recognizer.grammar.values import Entry, SlotValue, weigh
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike, read_text
 from recognizer.support.tables import Row, Table, find_table
 from recognizer.support.text import fold
 
-_HEADINGS = {
-    "spoken": ("spoken", "spoken form", "spoken value", "say", "phrase", "words", "text", "name", "contact"),
-    "value": (
-        "value",
-        "returned",
-        "returned value",
-        "return",
-        "return value",
-        "written",
-        "id",
-        "code",
-        "number",
-        "phone",
-    ),
-    "weight": ("weight", "count", "probability"),
-}
-_KNOWN_HEADINGS = "; ".join(" or ".join(headings) for headings in _HEADINGS.values())
-# Words that make a header alone. The others could as well be values.
-_SURE_HEADINGS = ("spoken", "spoken form", "name", "value", "phrase", "id")
-_OTHER_HEADINGS = re.compile(
-    r"(?i)\b(names?|items?|titles?|labels?|e-?mail|address|descriptions?|keys?|sku|price|numbers?|codes?|id|type|category)\b"
-)
 _COMMENT = re.compile(r"\s*#(?:[\s#]|$)")
+_COLUMNS_NAMED = 8
 
 
-def read_values(path: PathLike) -> list[SlotValue]:
-    """A ``.csv`` or ``.tsv`` table of spoken form, value and weight, or text with one value a line."""
-    text = read_list(path, has_header=True)
-    table = find_table(text, _known_headings, _COMMENT)
-    if Path(path).suffix.lower() in (".csv", ".tsv") or (table.header and table.header.width > 1):
+def read_values(source: PathLike, rule: str = "") -> list[SlotValue]:
+    """A ``.csv`` or ``.tsv`` table of spoken form, value and weight, or text with one value a line.
+
+    The columns may be named after the file's name. The name of the `rule` is one more known heading.
+    """
+    path, named = file = ValueFile.of(source)
+    text, headings = read_list(path, has_header=True), Headings(rule, named)
+    is_table = Path(path).suffix.lower() in (".csv", ".tsv") or bool(named)
+    table = find_table(text, (lambda cells: 0) if named and file.by_number else headings.count, _COMMENT)
+    if table.header and not _is_header(table, headings, is_table, path):
+        table = table._replace(header=None)
+    if is_table or table.header:
         rows = [row for row in table.rows(path) if row.width]
-        columns, rows = (
-            _by_header(table.header, rows, path) if table.header else _by_position(table, rows, path)
-        )
     else:
-        cells = (
-            (number, filter(None, map(str.strip, line.split("\t")))) for number, line in list_lines(text)
-        )
-        rows = [Row(number, list(found)) for number, found in cells]
-        columns = _used_columns(rows, path)
+        rows = [Row(number, re.split(r" *\t\s*", line)) for number, line in list_lines(text)]
+    if not rows:
+        raise InputError("no values; write one on each line", path)
+    rows = rows if table.header or not is_table else _below_title(rows)
+    used = {column for _, cells in rows for column, cell in enumerate(cells) if cell}
+    if table.header:
+        _refuse_overflow(table.header, rows, path)
+        columns = headings.columns(table.header, used, path)
+    elif named and not file.by_number:
+        first = max(rows[:5], key=lambda row: row.width)
+        columns = headings.columns(first, used, path)  # which says what is missing
+    elif named:
+        columns = numbered_columns(named, max(used) + 1, path)
+    else:
+        columns = _in_order(rows, sorted(used), table.separator if is_table else None, path)
     values = weigh(_entries(columns, rows, path), path)
     if not values:
         raise InputError("no values; write one on each line", path)
+    if is_table or len(used) > 1:
+        note_columns(path, table.header, columns, used)
+    if (
+        "value" in columns
+        and (lacking := [row.line for row in rows if not _picked(row, columns["value"])])
+        and is_table
+    ):
+        cause = (
+            f"{len(lacking):,} rows have no value, from line {lacking[0]} on, and return their spoken form"
+        )
+        logging.getLogger("recognizer").warning(f"note: {path}: {cause}")
     return values
+
+
+def note_columns(path: PathLike, header: Row | None, columns: Columns, used: set[int]) -> None:
+    """The command line shows how every table was read. Python shows it if columns were left out."""
+
+    def name(at: int) -> str:
+        return repr(header.cells[at]) if header and header.cells[at] else f"column {at + 1}"
+
+    parts = [f"{role} = {' + '.join(map(name, own))}" for role, own in columns.items()]
+    if unused := sorted(used.difference(*columns.values())):
+        more = f" and {len(unused) - _COLUMNS_NAMED} more" * (len(unused) > _COLUMNS_NAMED)
+        parts.append(f"not used: {', '.join(map(name, unused[:_COLUMNS_NAMED]))}{more}")
+    how = f"the header is line {header.line}" if header else "no header"
+    level = logging.WARNING if unused else logging.INFO
+    logging.getLogger("recognizer").log(level, f"note: {path}: {how}; {'; '.join(parts)}")
 
 
 def read_list(path: PathLike, has_header: bool = False) -> str:
@@ -77,96 +107,57 @@ def list_lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, stripped
 
 
-def heading_names(cells: list[str]) -> list[str]:
-    return [" ".join(fold(cell).replace("_", " ").split()) for cell in cells]
+def _is_header(table: Table, headings: Headings, is_table: bool, path: PathLike) -> bool:
+    """One known word further down is a value, unless a title explains the rows above it."""
+    assert table.header
+    line, cells = table.header
+    if headings.count(cells) > 1 or not is_table:
+        return table.header.width > 1
+    above = list(takewhile(lambda row: row.line < line, table._replace(header=None).rows(path)))
+    above = [row for row in above if row.width]
+    return not above or above[-1].line < line - 1 or all(row.width < table.header.width for row in above)
 
 
-def _named_columns(cells: list[str]) -> dict[str, int]:
-    names, columns = heading_names(cells), {}
-    for role, headings in _HEADINGS.items():
-        if found := [names.index(heading) for heading in headings if heading in names]:
-            columns[role] = found[0]
-    return columns
+def _below_title(rows: list[Row]) -> list[Row]:
+    """Without a header, a title is narrower than every row below it, and an empty row sets it apart."""
+    first = next((index for index, row in enumerate(rows) if row.width > 1), 0)
+    is_title = (
+        first and min(row.width for row in rows[first:]) > 1 and rows[first].line > rows[first - 1].line + 1
+    )
+    return rows[first:] if is_title else rows
 
 
-def _known_headings(cells: list[str]) -> int:
-    columns = _named_columns(cells)
-    is_header = len(columns) > 1 or any(name in _SURE_HEADINGS for name in heading_names(cells))
-    return len(columns) if is_header and columns.keys() & {"spoken", "value"} else 0
-
-
-def _by_header(header: Row, rows: list[Row], path: PathLike) -> tuple[dict[str, int], list[Row]]:
+def _refuse_overflow(header: Row, rows: list[Row], path: PathLike) -> None:
     for line, cells in rows:
         if any(cells[len(header.cells) :]):
             raise InputError(
                 "more cells than the header has; put quotes around a value that holds a comma", path, line
             )
-    columns = _named_columns(header.cells)
-    others = [column for column, name in enumerate(header.cells) if name and column not in columns.values()]
-    if "spoken" not in columns and len(others) > 1:
-        cause = f"which column is spoken? Head it with one of: {', '.join(_HEADINGS['spoken'])}"
-        raise InputError(cause, path, header.line)
-    return {"spoken": others[0]} | columns if others else columns, rows
 
 
-def _by_position(table: Table, rows: list[Row], path: PathLike) -> tuple[dict[str, int], list[Row]]:
-    first_wide = next((index for index, row in enumerate(rows) if row.width > 1), 0)
-    if (
-        first_wide
-        and min(row.width for row in rows[first_wide:]) > 1
-        and rows[first_wide].line > rows[first_wide - 1].line + 1
-    ):
-        rows = rows[first_wide:]  # a title, and an empty row below it
-    columns = _used_columns(rows, path)
-    if len(columns) > 1:
-        _refuse_doubtful(table, rows, columns, path)
-    return columns, rows
+def _in_order(rows: list[Row], used: list[int], separator: str | None, path: PathLike) -> Columns:
+    """For a file with no known heading. A text file has no `separator`."""
+    if len(used) > len(ROLES):
+        line = next(line for line, cells in rows if any(cells[used[len(ROLES)] :]))
+        raise header_in_doubt(rows[0], separator or " ", path, f"more than three columns (line {line}): ")
+    columns = {role: [at] for role, at in zip(ROLES, used, strict=False)}
+    first, *rest = (_picked(row, columns.get("value", [])) for row in rows)
+    if separator:
+        is_clear = is_number(first) and all(re.search(r"[\d@]", value) for value in rest if value)
+    else:
+        is_clear = not (first and rest and not is_number(first) and all(map(is_number, rest)))
+    if not is_clear:
+        raise header_in_doubt(rows[0], separator or " ", path)
+    return columns
 
 
-def _used_columns(rows: list[Row], path: PathLike) -> dict[str, int]:
-    used = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
-    if len(used) > len(_HEADINGS):
-        line = next(line for line, cells in rows if any(cells[used[len(_HEADINGS)] :]))
-        raise InputError("more than three columns; add a header: spoken, value, weight", path, line)
-    return dict(zip(_HEADINGS, used, strict=False))
+def _picked(row: Row, columns: list[int]) -> str:
+    return " ".join(row.cells[at] for at in columns if at < len(row.cells) and row.cells[at])
 
 
-def _refuse_doubtful(table: Table, rows: list[Row], columns: dict[str, int], path: PathLike) -> None:
-    """A table without a known header may have an unknown one, ids first, or commas within its values."""
-    wide = [row for row in rows if row.width > 1]
-    pairs = [
-        [[*row.cells, *[""] * columns["value"]][columns[role]] for role in ("spoken", "value")]
-        for row in wide
-    ]
-    advice = f"add a header with known headings ({_KNOWN_HEADINGS})"
-    coded = [[bool(re.search(r"[\d@]", cell)) for cell in pair] for pair in pairs]
-    unlike_the_rest = len(pairs) > 1 and any(
-        not first and all(rest) for first, *rest in zip(*coded, strict=True)
-    )
-    if wide and (unlike_the_rest or any(map(_OTHER_HEADINGS.fullmatch, pairs[0]))):
-        raise InputError(
-            f"is {table.separator.join(wide[0].cells)!r} a header? If so, rename it; if not, {advice}",
-            path,
-            wide[0].line,
-        )
-    if wide and all(spoken.isdecimal() and not value.isdecimal() for spoken, value in pairs):
-        raise InputError(
-            f"is the number in the first column spoken or returned? To say which, {advice}",
-            path,
-            wide[0].line,
-        )
-    if table.separator == ",":
-        lines = table.text.split("\n")
-        for row, (_, value) in zip(wide, pairs, strict=True):
-            reads_as_text = not re.search(r"[\d@_]", value) and (len(wide) < len(rows) or value.istitle())
-            if reads_as_text and f"{row.cells[columns['spoken']]}, " in lines[row.line - 1]:
-                cause = f"is {lines[row.line - 1].strip()!r} one value? If so, quote it; if not, {advice}"
-                raise InputError(cause, path, row.line)
-
-
-def _entries(columns: dict[str, int], rows: list[Row], path: PathLike) -> Iterator[Entry]:
-    places = [columns.get(role) for role in _HEADINGS]
-    picked = [["" if at is None or at >= len(cells) else cells[at] for at in places] for _, cells in rows]
+def _entries(columns: Columns, rows: list[Row], path: PathLike) -> Iterator[Entry]:
+    places = [columns.get(role, []) for role in ROLES]
+    picked = [[_picked(row, own) for own in places] for row in rows]
     has_commas = any("," in weight for *_, weight in picked)
     total = 0.0
     for (line, _), (spoken, value, cell) in zip(rows, picked, strict=True):

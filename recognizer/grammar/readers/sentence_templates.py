@@ -1,15 +1,13 @@
-"""Home Assistant's sentence templates, which hassil parses, as a rule for each intent."""
+"""Home Assistant's sentence templates, as a grammar with a rule for each intent."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from itertools import permutations
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from recognizer.grammar import limits, tags
+from recognizer.grammar import tags
 from recognizer.grammar.grammar import Grammar
-from recognizer.grammar.readers.entities import ENTITIES, entity_rule
 from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import (
     NULL,
@@ -17,32 +15,56 @@ from recognizer.grammar.tree import (
     Action,
     Choice,
     Node,
-    Reference,
     Repeat,
     Rule,
     Sequence,
     Tagged,
     choice,
+    references,
     sequence,
+    substitute,
 )
 from recognizer.support.errors import InputError
-from recognizer.support.files import PathLike, read_text
+from recognizer.support.files import PathLike
+from recognizer.support.text import fold
 
 try:
     import hassil
-    import yaml
+    import home_assistant_intents
+
+    from recognizer.grammar.readers.template_files import Text, fault, read_template_file
+    from recognizer.grammar.readers.template_rules import FROM_THE_HOME, Converter, slot_text
 except ImportError as error:
     raise InputError(
         "sentence templates need an extra: in the project's folder, pip install '.[serve]'"
     ) from error
 
 BUNDLED = "home-assistant"
-_FROM_THE_HOME = (ENTITIES, "area", "floor")
-_MOST_NUMBERS, _MOST_PERMUTED, _MOST_PARTS = 10_000, 6, 1_000_000
+# Those that satellites come with. Many leave the wake word in the audio that they send.
+WAKE_WORDS = ("okay nabu", "hey jarvis", "hey mycroft", "hey rhasspy", "alexa")
 _SKIP_WORDS, _SKIP_CHANCE = "skip words", 0.1
-_AFTER_LIST = "\0"  # what follows is joined to a list's value
-# Letters that are still to be joined to what follows, and the ways to say the whole words before them.
-_Open = dict[str, Node]
+_NO_COMMAND = {
+    "the",
+    "my",
+    "our",
+    "in",
+    "at",
+    "of",
+    "across",
+    "around",
+    "throughout",
+    "floor",
+    "scene",
+    "script",
+}
+_BARE_NAMES = 'left out names said alone, which turn a thing on but may be the end of "turn off ..."'
+_HASSIL_ERRORS = (hassil.errors.HassilError, hassil.parser.ParseError, AssertionError)
+_SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError)
+_SHAPES = {
+    "lists": "a list has `values:`, or `range:` with `from:` and `to:`, or `wildcard: true`",
+    "intents": "an intent has `data:`, a list of blocks that each have a list of `sentences:`",
+    "expansion_rules": "an expansion rule is one template",
+}
 
 
 def read_templates(files: Iterable[PathLike] = (), with_bundled: bool = False) -> Grammar:
@@ -50,236 +72,149 @@ def read_templates(files: Iterable[PathLike] = (), with_bundled: bool = False) -
 
     As in Home Assistant, the files may use the bundled lists and expansion rules either way.
     """
-    import home_assistant_intents
-
+    paths, notes = list(map(str, files)), [InputError(_BARE_NAMES)] * with_bundled
     merged = home_assistant_intents.get_intents("en") or {}
-    if not with_bundled:
-        merged = {**merged, "intents": {}}
-    paths = list(map(str, files))
+    own = merged if with_bundled else {}
+    named: list[tuple[str, Text]] = []
     for path in paths:
-        hassil.merge_dict(merged, _read_yaml(path))
+        content = read_template_file(path)
+        if with_bundled and not re.match(r"(?i)en\b", str(content.get("language", "en")).replace("_", "-")):
+            notes.append(InputError(f"left out, since its language is {content['language']}", path))
+            continue
+        with _blaming(None, path, "not valid sentence templates"):
+            named += [(section, name) for section in _SHAPES for name in content.get(section, {}).keys()]  # noqa: SIM118
+            hassil.merge_dict(own, content)
+    if not with_bundled:
+        borrowed = {part: merged[part] | own.get(part, {}) for part in ("lists", "expansion_rules")}
+        merged = (
+            merged
+            | {"intents": {}}
+            | own
+            | borrowed
+            | {"skip_words": merged["skip_words"] + list(own.get("skip_words", ()))}
+        )
+    for section, name in named:
+        _check_shape(section, name, merged[section][name])
     blamed = paths[0] if len(paths) == 1 else str(Path(paths[0]).parent) if paths else BUNDLED
+    with _blaming(None, blamed, "not valid sentence templates"):
+        grammar = _grammar(hassil.Intents.from_dict(merged), blamed, notes)
+    return grammar.with_lead_ins(WAKE_WORDS) if with_bundled else grammar
+
+
+def lone_sentence(template: str) -> tuple[Node, list[str]]:
+    """A sentence trigger, or an answer to a question; and its wildcards, whose sentences are left out."""
+    with _blaming(None, None, "not a valid template"):
+        sentence = hassil.parse_sentence(template)
+        wildcards = sorted(set(sentence.list_names()))
+        lists: dict[str, hassil.SlotList] = {name: hassil.WildcardSlotList(name) for name in wildcards}
+        converter = Converter(hassil.Intents("en", {}, lists), BUNDLED)
+        converter.enter(hassil.IntentData([]), "")
+        body = converter.sentence(sentence.expression)
+    # Its rules are those of the wildcards, which are empty, and those of other ways to type it.
+    return substitute(body, lambda leaf: leaf if isinstance(leaf, str) else VOID), wildcards
+
+
+@contextmanager
+def _blaming(at: object, path: str | None, what: str) -> Iterator[None]:
+    """Errors get the line of `at` if it is from a file, and else `path`."""
     try:
-        return _Converter(hassil.Intents.from_dict(merged), blamed).grammar()
-    except InputError as error:
-        raise InputError(error.cause, blamed) from error
-    except RecursionError as error:
-        raise InputError("an expansion rule refers to itself, or is nested too deeply", blamed) from error
-    except (
-        hassil.errors.HassilError,
-        hassil.parser.ParseError,
-        AssertionError,
-        AttributeError,
-        KeyError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise InputError(f"not valid sentence templates ({type(error).__name__}: {error})", blamed) from error
-
-
-def template_files(folder: PathLike) -> list[Path]:
-    """Those in the folder, and in its `en`, as Home Assistant's custom_sentences has them."""
-    files = sorted(
-        file
-        for place in ("", "en")
-        for kind in ("*.yaml", "*.yml")
-        for file in Path(folder, place).glob(kind)
-    )
-    if not files:
-        raise InputError("no .yaml file is in this folder", folder)
-    return files
-
-
-def _read_yaml(path: str) -> dict[str, Any]:
-    try:
-        content = yaml.load(read_text(path, limits.GRAMMAR_BYTES), _WordsLoader)
-    except yaml.MarkedYAMLError as error:
-        raise InputError(
-            f"not valid YAML: {error.problem}", path, error.problem_mark and error.problem_mark.line + 1
-        ) from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError("not valid YAML", path) from error
-    if not isinstance(content, dict) or not content.keys() & {
-        "intents",
-        "lists",
-        "expansion_rules",
-        "skip_words",
-        "responses",
-    }:
-        raise InputError("sentence templates need `intents:`, `lists:` or `expansion_rules:`", path)
-    return content
-
-
-class _WordsLoader(yaml.SafeLoader):
-    """To YAML 1.1, the words on, off, yes and no are truth values."""
-
-    def truth_or_word(self, node: Any) -> bool | str:
-        return {"true": True, "false": False}.get(node.value.lower(), node.value)
-
-
-_WordsLoader.add_constructor("tag:yaml.org,2002:bool", _WordsLoader.truth_or_word)
-
-
-class _Converter:
-    """Templates work on letters, as in ``light[s]``, and rules on words."""
-
-    def __init__(self, intents: "hassil.Intents", path: str) -> None:
-        self._intents, self._path = intents, path
-        self._rules: dict[str, Rule] = {}
-        self._parts = 0
-
-    def grammar(self) -> Grammar:
-        skipped: Node = NULL
-        if self._intents.skip_words:
-            words = choice(sequence(spoken_words(phrase)) for phrase in self._intents.skip_words)
-            skipped = Repeat(self._rule(_SKIP_WORDS, words), 0, 2, _SKIP_CHANCE)
-        ending = [
-            phrase
-            for phrase in self._intents.skip_words
-            if not re.match(r"(?i)(can|could|would) you$|i('d)? ", phrase)
-        ]
-        after = (
-            Repeat(choice(sequence(spoken_words(phrase)) for phrase in ending), 0, 1, _SKIP_CHANCE)
-            if ending
-            else NULL
-        )
-        active = []
-        for name, intent in self._intents.intents.items():
-            blocks = [self._block(name, number, data) for number, data in enumerate(intent.data)]
-            self._rules[name] = Rule(name, sequence([skipped, choice(blocks), after]), True, self._path)
-            active.append(name)
-        if not active:
-            raise InputError("no sentences; they stand under `intents:`")
-        return Grammar(self._rules, tuple(active))
-
-    def _rule(self, name: str, body: Node) -> Reference:
-        self._rules[name] = Rule(name, body, False, self._path)
-        return Reference(name)
-
-    def _block(self, intent: str, number: int, data: "hassil.IntentData") -> Node:
-        self._data, self._block_name = data, f"{intent} {number + 1}"
-        body = choice(self._words(sentence.expression) for sentence in data.sentences)
-        fixed = tuple(Action(tags.FIXED, slot, _slot_text(value)) for slot, value in data.slots.items())
-        # The fixed slots come first, so that one which is also said gives way.
-        return sequence([Tagged(NULL, fixed), body]) if fixed else body
-
-    def _words(self, expression: "hassil.Expression") -> Node:
-        return _merged(
-            self._text(" ", open_letters, before)
-            for open_letters, before in self._convert(expression, "").items()
-        ).get("", VOID)
-
-    def _convert(self, expression: "hassil.Expression", letters: str) -> _Open:
-        self._parts += 1
-        if self._parts > _MOST_PARTS:
-            raise InputError(f"the templates unfold into more than the limit of {_MOST_PARTS:,} parts")
-        match expression:
-            case hassil.TextChunk():
-                return self._text(expression.original_text, letters, NULL)
-            case hassil.Alternative():
-                return _merged(self._convert(item, letters) for item in expression.items)
-            case hassil.Permutation():
-                if len(expression.items) > _MOST_PERMUTED:
-                    raise InputError(f"a permutation has more than the limit of {_MOST_PERMUTED} parts")
-                return _merged(self._in_turn(order, letters) for order in permutations(expression.items))
-            case hassil.Group():
-                return self._in_turn(expression.items, letters)
-            case hassil.RuleReference():
-                rules = self._intents.expansion_rules | self._data.expansion_rules
-                if expression.rule_name not in rules:
-                    raise InputError(f"the expansion rule <{expression.rule_name}> is not defined")
-                return self._convert(rules[expression.rule_name].expression, letters)
-        assert isinstance(expression, hassil.ListReference)
-        before = self._text(" ", letters, NULL)
-        return {_AFTER_LIST: _then(before[""], self._list(expression))} if before else {}
-
-    def _in_turn(self, items: Iterable["hassil.Expression"], letters: str) -> _Open:
-        done: Node = NULL
-        ways: _Open = {letters: NULL}
-        for item in items:
-            ways = _merged(
-                {left: _then(before, node) for left, node in self._convert(item, open_letters).items()}
-                for open_letters, before in ways.items()
-            )
-            if len(ways) == 1:  # so that what is behind us is not copied for each way ahead
-                ((open_letters, node),) = ways.items()
-                done, ways = _then(done, node), {open_letters: NULL}
-        return {left: _then(done, node) for left, node in ways.items()}
-
-    @staticmethod
-    def _text(text: str, letters: str, before: Node) -> _Open:
-        *whole, left = re.split(r"\s", letters + text)
-        words: list[str] = []
-        for token in whole:
-            # What is joined to a value, such as % or 's, is only written. There is another way to say it.
-            if (token.startswith(_AFTER_LIST) and token != _AFTER_LIST) or token in ("%", "°"):
-                return {}
-            words += spoken_words(token.removeprefix(_AFTER_LIST))
-        return {left: _then(before, sequence(words))}
-
-    def _list(self, reference: "hassil.ListReference") -> Node:
-        name, data = reference.list_name, self._data
-        found: hassil.SlotList | None
-        if inline := reference.get_inline_range():
-            found, rule = hassil.RangeSlotList(None, *inline), f"range {name}"
-        elif name in data.slot_lists:
-            found, rule = data.slot_lists[name], f"{name} of {self._block_name}"
+        yield
+    except (RecursionError, *_HASSIL_ERRORS, *_SHAPE_ERRORS) as error:
+        if isinstance(error, InputError) and error.path:
+            raise
+        if isinstance(error, InputError):
+            cause = error.cause
+        elif isinstance(error, RecursionError):
+            cause = "an expansion rule refers to itself, or is nested too deeply"
         else:
-            found, rule = self._intents.slot_lists.get(name), name
-        if isinstance(found, hassil.TextSlotList):
-            values = [value for value in found.values if self._suits(value.context or {})]
-            rule = rule if len(values) == len(found.values) else f"{name} of {self._block_name}"
-            if rule not in self._rules:
-                self._rule(
-                    rule, choice(_standing_for(self._words(each.text_in), each.value_out) for each in values)
-                )
-        elif isinstance(found, hassil.RangeSlotList):
-            if rule not in self._rules:
-                self._rule(rule, _numbers(found))
-        else:  # a wildcard, or a list of the home's
-            rule = entity_rule(data.requires_context, data.excludes_context) if name == ENTITIES else name
-            self._rule(rule, VOID)
-        actions = [Action(tags.WRITTEN)] * (name in _FROM_THE_HOME) + [
-            Action(tags.SLOT, reference.slot_name)
-        ] * (not reference.is_capture)
-        return Tagged(Reference(rule), tuple(actions)) if actions else Reference(rule)
-
-    def _suits(self, context: Mapping[str, Any]) -> bool:
-        data = self._data
-        return bool(
-            hassil.check_required_context(data.requires_context, dict(context), allow_missing_keys=True)
-            and hassil.check_excluded_context(data.excludes_context, dict(context))
-        )
+            cause = f"{what} ({type(error).__name__}: {str(error)[:100]})"
+        raise (fault(cause, at) if isinstance(at, Text) else InputError(cause, path)) from error
 
 
-def _numbers(numbers: "hassil.RangeSlotList") -> Node:
-    """In digits, which the lexicon can read out and Home Assistant always understands."""
-    if (numbers.stop - numbers.start) // numbers.step >= _MOST_NUMBERS:
-        raise InputError(f"a range has more than the limit of {_MOST_NUMBERS:,} numbers")
-    values = [value for value in numbers.get_numbers() if value <= numbers.stop]
-    spoken = (_standing_for(_slot_text(value), value * (numbers.multiplier or 1)) for value in values)
-    return Choice(tuple(spoken), tuple(0.2 if value % 1 else 1 for value in values))
+def _check_shape(section: str, name: Text, entry: Any) -> None:
+    """hassil loads the entry alone, so that its complaint gets a line."""
+    with _blaming(name, None, f"`{name}` is not valid: {_SHAPES[section]}"):
+        hassil.Intents.from_dict({"language": "en", "intents": {}, section: {name: entry}})
+        # It would take a lone text for a list of its letters.
+        blocks = entry["data"] if section == "intents" else [entry] * (section == "lists")
+        if any(isinstance(block.get(key), str) for block in blocks for key in ("sentences", "values")):
+            raise TypeError("a text stands where a list should")
 
 
-def _standing_for(words: Node, value: Any) -> Node:
-    return Tagged(words, (Action(tags.TEMPLATE, value=_slot_text(value)),))
+def _grammar(intents: hassil.Intents, path: str, notes: list[InputError]) -> Grammar:
+    converter = Converter(intents, path)
 
+    def phrases(texts: Iterable[str]) -> Node:
+        return choice(sequence(spoken_words(text)) for text in texts)
 
-def _slot_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
-def _then(first: Node, second: Node) -> Node:
-    return sequence(
-        item for node in (first, second) for item in (node.items if isinstance(node, Sequence) else [node])
+    before = Repeat(converter.rule(_SKIP_WORDS, phrases(intents.skip_words)), 0, 2, _SKIP_CHANCE)
+    endings = (
+        each for each in intents.skip_words if not re.match(r"(?i)(can|could|would) you$|i('d)? ", each)
     )
+    after, rules = Repeat(phrases(endings), 0, 1, _SKIP_CHANCE), {}
+    for name, intent in intents.intents.items():
+        blocks = []
+        for number, data in enumerate(intent.data, 1):
+            converter.enter(data, f"{name} {number}")
+            body = choice(_sentence(converter, data, text, notes) for text in data.sentence_texts)
+            fixed = [
+                Action(tags.FIXED, str(slot), slot_text(value))
+                for slot, value in data.slots.items()
+                if value is not None
+            ]
+            # The fixed slots come first, so that one which is also said gives way.
+            blocks.append(sequence([Tagged(NULL, tuple(fixed)), body]) if fixed else body)
+        where = (name.path, name.line) if isinstance(name, Text) else (path, None)
+        rules[str(name)] = Rule(str(name), sequence([before, choice(blocks), after]), True, *where)
+    if not rules:
+        raise InputError("no sentences; they stand under `intents:`")
+    return Grammar(converter.rules | rules, tuple(rules), notes=tuple(notes))
 
 
-def _merged(ways: Iterable[_Open]) -> _Open:
-    options = defaultdict(list)
-    for way in ways:
-        for letters, node in way.items():
-            options[letters].append(node)
-    return {letters: choice(dict.fromkeys(nodes)) for letters, nodes in options.items()}
+def _sentence(converter: Converter, data: hassil.IntentData, text: str, notes: list[InputError]) -> Node:
+    with _blaming(text, None, "not valid sentence templates"):
+        body = converter.sentence(hassil.parse_sentence(text).expression)
+    if not isinstance(text, Text):
+        return _requiring(body, _is_command) if "{name}" in text else body
+    for name in dict.fromkeys(converter.empty_lists):
+        notes.append(fault(f"left out the sentences with {{{name}}}, which has no value for them", text))
+    if keywords := data.required_keywords:
+        return _requiring(body, lambda part: fold(part) in keywords if isinstance(part, str) else True)
+    return body
+
+
+def _is_command(part: Node) -> bool:
+    if isinstance(part, str):
+        return fold(part) not in _NO_COMMAND
+    return not any(each.rule.partition("?")[0] in FROM_THE_HOME for each in references(part))
+
+
+def _requiring(node: Node, counts: Callable[[Node], bool]) -> Node:
+    """The sentences of `node` that have a word or a list which `counts`."""
+    return _split(node, counts)[0]
+
+
+def _split(node: Node, counts: Callable[[Node], bool]) -> tuple[Node, Node]:
+    """The sentences with something that `counts`, and the others."""
+    if isinstance(node, Choice) and node.absolute:  # a way to say it, and then ways to type that
+        spoken = _split(node.items[0], counts)
+        return (node, VOID) if spoken[1] == VOID else spoken
+    if isinstance(node, Choice):
+        having, lacking = zip((VOID, VOID), *(_split(item, counts) for item in node.items), strict=True)
+        return (node, VOID) if _any_of(lacking) == VOID else (_any_of(having), _any_of(lacking))
+    if not isinstance(node, Sequence):
+        return (node, VOID) if counts(node) else (VOID, node)
+    parts = [_split(item, counts) for item in node.items]
+    if any(without == VOID for _, without in parts):
+        return node, VOID
+    lacking = tuple(without for _, without in parts)
+    ways = (
+        Sequence((*lacking[:at], first, *node.items[at + 1 :]))
+        for at, (first, _) in enumerate(parts)
+        if first != VOID
+    )
+    return _any_of(ways), Sequence(lacking)
+
+
+def _any_of(nodes: Iterable[Node]) -> Node:
+    return choice(node for node in nodes if node != VOID)

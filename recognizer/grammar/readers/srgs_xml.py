@@ -265,7 +265,17 @@ class _RuleReader:
         raise element.fault(f"<{element.name}> may not stand here")
 
     def one_of(self, element: _Element) -> Node:
-        items = element.elements()
+        items: list[_Element] = []
+        tags: list[list[Node]] = []
+        for child in element.elements():
+            if child.name == "tag" and items:
+                self.source.depart(
+                    "a <tag> in a <one-of> goes with the item before it; put it inside", child.line
+                )
+                tags[-1].append(self.expansion(child))
+            else:
+                items.append(child)
+                tags.append([])
         if not items or any(item.name not in ("item", "ruleref", "token", "one-of") for item in items):
             raise element.fault("<one-of> holds one or more <item> elements and nothing else")
         for item in items:
@@ -277,7 +287,10 @@ class _RuleReader:
             else None
             for item in items
         ]
-        return choice([self.expansion(item) for item in items], weights)
+        return choice(
+            [srgs.attach_tags([self.expansion(item), *own]) for item, own in zip(items, tags, strict=True)],
+            weights,
+        )
 
 
 def _rule_reference(element: _Element) -> Node:

@@ -63,7 +63,17 @@ def make_parser(grammar: str, expansions: Expansions) -> Lark:
 def statements(parser: Lark, text: str, source: Source) -> Iterator[list[Token]]:
     """The tokens of each statement, without its semicolon."""
     tokens: list[Token] = []
+    opened: Token | None = None  # the last tag with a { of its own
     for token in parser.lex(text):
+        if token.type == "TAG" and "{" in token[1:] and not token.startswith("{!{"):
+            opened = token
+        if token == "}" and opened:
+            escape = (
+                r"escape a brace within it as \}" if source.notation == "jsgf" else "write it as {!{ ... }!}"
+            )
+            raise InputError(
+                f"the tag {opened[:40]} ends at its first }}; {escape}", source.path, opened.line
+            )
         if token.type.startswith("UNCLOSED"):
             opener = "/*" if token.type == "UNCLOSED_COMMENT" else token[0]
             raise InputError(f"this {opener} is never closed", source.path, token.line)

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import made_up_home
 from benchmarks.common import print_table, timed
-from benchmarks.systems import Row, share, system_parser
+from benchmarks.systems import Row, corpus, share, system_parser
 from examples.addresses.__main__ import FOLDER
 from examples.addresses.speech import synthesize
 from recognizer import Recognizer, Result, load_model
@@ -55,8 +55,10 @@ class Measurements:
         recognizer, generator = Recognizer(self.grammar, model=self.model), random.Random(0)
         times, lengths = [], []
 
-        def decode(text: str) -> Result:
+        def decode(text: str, before: np.ndarray | None = None) -> Result:
             samples = read_audio(synthesize(f"{text}.", FOLDER))
+            if before is not None:
+                samples = np.concatenate([before * (np.abs(samples).max() / np.abs(before).max()), samples])
             result, seconds = timed(lambda: recognizer.decode(samples))
             times.append(seconds)
             lengths.append(len(samples) / SAMPLE_RATE)
@@ -73,6 +75,25 @@ class Measurements:
             wrong.append(result.status == "match" and not same)
         yield "synthetic commands right and accepted", share(right)
         yield "wrong and accepted", share(wrong)
+        # A satellite's recording may start within the wake word's first word.
+        lead_ins = [" ".join(words) for words in self.grammar.lead_ins]
+        recorded = [read_audio(each.audio) for each in corpus("wake/dev") if each.text == "jarvis"]
+        for name, count, heard in (
+            (
+                "a stock wake word",
+                COMMANDS,
+                lambda at, text: decode(f"{lead_ins[at % len(lead_ins)]}, {text}"),
+            ),
+            ('a real speaker\'s "jarvis"', len(recorded), lambda at, text: decode(text, recorded[at])),
+        ):
+            results = [(heard(at, parse.text), parse) for at, parse in enumerate(parses[:count])]
+            same = [self.matcher.meaning(r.text) == self.matcher.meaning(parse.text) for r, parse in results]
+            yield f"after {name}, right and accepted", share(same)
+            taken = [
+                r.status == "match" and not self._noted(good, p.text, r.text)
+                for (r, p), good in zip(results, same, strict=True)
+            ]
+            yield "wrong and accepted", share(taken)
         domains, accepted = {each.name: each.domain for each in self.present}, []
         for parse in [each for each in parses if "name" in each.slots][:COMMANDS]:
             name = parse.slots["name"]

@@ -49,12 +49,15 @@ def serve(
     host, port = _address(uri)
     token = _token(token_file) if home_assistant else ""
     try:
-        from recognizer.grammar.readers.sentence_templates import BUNDLED, read_templates, template_files
+        from recognizer.grammar.readers.sentence_templates import BUNDLED, WAKE_WORDS, read_templates
+        from recognizer.grammar.readers.template_files import template_files
+        from recognizer.live.home_api import websocket_url
         from recognizer.live.home_assistant import Home
         from recognizer.live.server import Server
     except ModuleNotFoundError as error:
         raise InputError("serve needs an extra: in the project's folder, pip install '.[serve]'") from error
     from recognizer.compiler.compiler import read_lexicons
+    from recognizer.grammar import read_grammar
     from recognizer.model import load_model
 
     has_language = grammar or lm or graph
@@ -69,8 +72,10 @@ def serve(
     else:
         search: dict[str, Any] = {"beam": beam, "max_active": max_active, "threshold": threshold}
         coming = {"name": (), "area": (), "floor": ()} if home_assistant and templates else None
+        tree = templates or (read_grammar(grammar) if grammar else None)
+        tree = tree and tree.with_lead_ins([*WAKE_WORDS, *(wake or ())])
         recognizer = options.open_recognizer(
-            templates or grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, coming, **search
+            tree, lm, graph, lexicon, slot, rule, model, settings, no_reject, coming, **search
         )
         phrases = options.wake_phrases(wake, recognizer.model, recognizer.graph.lexicon)
     server = Server(recognizer, language, report=options.note, wake=phrases or None)
@@ -83,7 +88,8 @@ def serve(
             lambda changed: setattr(server, "recognizer", changed),
             options.note,
         )
-    server.run(host, port, home.follow if home else None)
+    client = urlsplit(websocket_url(home_assistant)).hostname if home_assistant else None
+    server.run(host, port, home.follow if home else None, client)
 
 
 def _address(uri: str) -> tuple[str, int]:

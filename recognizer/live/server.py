@@ -11,6 +11,7 @@ import signal
 import socket
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from typing import cast
 
@@ -26,8 +27,10 @@ from wyoming.wake import Detect, Detection, NotDetected
 from recognizer.audio import SAMPLE_RATE
 from recognizer.decoding.recognizer import Recognizer
 from recognizer.decoding.result import Result
+from recognizer.grammar.scripts import TagError
 from recognizer.live.announce import announced
 from recognizer.live.blocks import Blocks
+from recognizer.live.handover import Handover, Handovers
 from recognizer.live.wake import WakeListener, WakePhrases
 from recognizer.support.errors import InputError
 
@@ -93,8 +96,10 @@ class _Audio:
         while (block := self.blocks.take(_BLOCKS_AT_ONCE)) is not None:
             self.pieces.append(block)
 
-    def samples(self) -> np.ndarray:
-        return np.concatenate([*self.pieces, self.blocks.rest()])
+    def taken(self, last: bool = False) -> np.ndarray:
+        """The whole blocks that have come since the last call; with `last`, everything."""
+        pieces, self.pieces = [*self.pieces, *([self.blocks.rest()] if last else [])], []
+        return np.concatenate(pieces)
 
 
 def _wake_name(phrase: str) -> str:
@@ -104,20 +109,24 @@ def _wake_name(phrase: str) -> str:
 class _Waking:
     """One client's wait for a wake phrase: any, or one of `names`."""
 
-    def __init__(self, phrases: WakePhrases, names: object) -> None:
-        self._listener, self._detected = WakeListener(phrases), False
+    def __init__(self, phrases: WakePhrases, names: object, keep: Callable[[Handover], object]) -> None:
+        self._listener, self._keep = WakeListener(phrases), keep
+        self.handover: Handover | None = None
         self._names = {
             name for name in map(_wake_name, phrases.phrases) if isinstance(names, list) and name in names
         }
 
     async def hear(self, samples: np.ndarray, writer: asyncio.StreamWriter, last: bool = False) -> None:
+        if self.handover:
+            self.handover.add(samples)
         for woke in await asyncio.to_thread(self._listener.push, samples, last):
             if not self._names or _wake_name(woke.phrase) in self._names:
-                self._detected = True
+                self.handover = Handover(self._listener.audio, woke)
+                self._keep(self.handover)
                 await async_write_event(
                     Detection(_wake_name(woke.phrase), round(1000 * woke.end)).event(), writer
                 )
-        if last and not self._detected:
+        if last and not self.handover:
             await async_write_event(NotDetected().event(), writer)
 
 
@@ -135,21 +144,28 @@ class Server:
         self._wake = wake
         self.recognizer, self._language, self._report = recognizer, language, report
         self._limits = limits or Limits()
-        self._clients = 0
+        self._clients, self._handovers = 0, Handovers()
         self._decoders = asyncio.Semaphore(os.cpu_count() or 1)
 
     async def start(self, host: str = "127.0.0.1", port: int = 10300) -> asyncio.Server:
         hiss = np.random.default_rng(0).standard_normal(SAMPLE_RATE, np.float32)
         if self.recognizer:  # no client should wait for the kernels
-            self.recognizer.decode(hiss)
+            with contextlib.suppress(TagError):
+                self.recognizer.decode(hiss)
         try:
             return await asyncio.start_server(self._serve, host, port)
         except OSError as error:
             cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
             raise InputError(f"cannot listen on {host} port {port}: {cause}") from error
 
-    def run(self, host: str, port: int, alongside: Callable[[], Coroutine] | None = None) -> None:
-        """Serve until SIGINT or SIGTERM. `alongside` is work that goes on meanwhile."""
+    def run(
+        self,
+        host: str,
+        port: int,
+        alongside: Callable[[], Coroutine] | None = None,
+        client: str | None = None,
+    ) -> None:
+        """Serve until SIGINT or SIGTERM. `alongside` goes on meanwhile. The host `client` should find us."""
 
         async def main() -> None:
             stop, listener = asyncio.Event(), await self.start(host, port)
@@ -159,7 +175,7 @@ class Server:
             address, bound = listener.sockets[0].getsockname()[:2]
             self._report(f"listening on tcp://{f'[{address}]' if ':' in address else address}:{bound}")
             helper = asyncio.create_task(alongside()) if alongside else None
-            async with announced(address, bound, self._report):
+            async with announced(address, bound, self._report, client):
                 await stop.wait()
             if helper:
                 helper.cancel()
@@ -193,54 +209,68 @@ class Server:
         while not reader.ended:
             try:
                 async with asyncio.timeout(limits.waiting_seconds) as deadline:
-                    samples = await self._hear(reader, writer, deadline)
-                    if samples is not None:
+                    if utterance := await self._hear(reader, writer, deadline):
                         if self.recognizer is None:
                             raise _Refusal("no-grammar", "this service only detects wake phrases")
                         async with self._decoders:
-                            result = await asyncio.to_thread(self.recognizer.decode, samples)
+                            result = await asyncio.to_thread(_decode, self.recognizer, *utterance)
                         await async_write_event(self._transcript(result), writer)
             except TimeoutError:
                 raise _Refusal("timeout", f"no utterance ended in {limits.waiting_seconds:g} s") from None
+            except TagError as error:
+                raise _Refusal("bad-tag", str(error)) from error
             except InputError as error:
                 raise _Refusal("bad-audio", str(error)) from error
 
     async def _hear(
         self, reader: _BoundedReader, writer: asyncio.StreamWriter, deadline: asyncio.Timeout
-    ) -> np.ndarray | None:
-        """Answer events until an utterance is whole; None if the client leaves, or wanted wake phrases."""
-        recording, waking = None, None
-        while event := await _read_event(reader):
-            if Describe.is_type(event.type):
-                await async_write_event(self._info().event(), writer)
-            elif Ping.is_type(event.type):
-                await async_write_event(Pong(Ping.from_event(event).text).event(), writer)
-            elif Detect.is_type(event.type):
-                if self._wake is None:
-                    raise _Refusal("no-wake", "this service was started without --wake")
-                waking = _Waking(self._wake, event.data.get("names"))
-            elif AudioStart.is_type(event.type):
-                recording = None
-                if self._wake and self.recognizer is None:
-                    waking = waking or _Waking(self._wake, None)
-            elif AudioChunk.is_type(event.type):
-                if not event.data.keys() >= {"rate", "width", "channels"}:
-                    raise InputError("an audio chunk must state its rate, width and channels")
-                chunk = AudioChunk.from_event(event)
-                recording = recording or _Audio(chunk, math.inf if waking else self._limits.utterance_seconds)
-                recording.add(chunk)
-                if waking and recording.pieces:
-                    deadline.reschedule(asyncio.get_running_loop().time() + self._limits.waiting_seconds)
-                    samples, recording.pieces = np.concatenate(recording.pieces), []
-                    await waking.hear(samples, writer)
-            elif AudioStop.is_type(event.type) and waking:
-                await waking.hear(
-                    recording.samples() if recording else np.zeros(0, np.float32), writer, last=True
-                )
-                return None
-            elif AudioStop.is_type(event.type):
-                return recording.samples() if recording else np.zeros(0, np.float32)
-            await asyncio.sleep(0)  # reading from a full buffer would never let other clients in
+    ) -> tuple[np.ndarray, float] | None:
+        """Answer events until an utterance is whole: its samples, and the time at which its command starts.
+
+        None if the client leaves, or wanted wake phrases.
+        """
+        recording, waking, handover = None, None, None
+        peer = (writer.get_extra_info("peername") or [""])[0]
+        keep, nothing = partial(self._handovers.keep, peer), np.zeros(0, np.float32)
+        try:
+            while event := await _read_event(reader):
+                if Describe.is_type(event.type):
+                    await async_write_event(self._info().event(), writer)
+                elif Ping.is_type(event.type):
+                    await async_write_event(Pong(Ping.from_event(event).text).event(), writer)
+                elif Detect.is_type(event.type):
+                    if self._wake is None:
+                        raise _Refusal("no-wake", "this service was started without --wake")
+                    waking = _Waking(self._wake, event.data.get("names"), keep)
+                elif AudioStart.is_type(event.type):
+                    recording = None
+                    if self._wake and self.recognizer is None:
+                        waking = waking or _Waking(self._wake, None, keep)
+                elif AudioChunk.is_type(event.type):
+                    if not event.data.keys() >= {"rate", "width", "channels"}:
+                        raise InputError("an audio chunk must state its rate, width and channels")
+                    chunk = AudioChunk.from_event(event)
+                    if not (recording or waking):
+                        handover = handover or self._handovers.claim(peer)
+                    recording = recording or _Audio(
+                        chunk, math.inf if waking else self._limits.utterance_seconds
+                    )
+                    recording.add(chunk)
+                    if waking and recording.pieces:
+                        deadline.reschedule(asyncio.get_running_loop().time() + self._limits.waiting_seconds)
+                        await waking.hear(recording.taken(), writer)
+                elif AudioStop.is_type(event.type):
+                    samples = recording.taken(last=True) if recording else nothing
+                    if waking:
+                        await waking.hear(samples, writer, last=True)
+                        recording = None
+                        break
+                    handover = handover if recording else self._handovers.claim(peer)
+                    return await handover.joined(samples) if handover else (samples, 0.0)
+                await asyncio.sleep(0)  # reading from a full buffer would never let other clients in
+        finally:
+            if waking and waking.handover:
+                waking.handover.end(recording.taken(last=True) if recording else nothing)
         return None
 
     def _transcript(self, result: Result) -> Event:
@@ -265,6 +295,13 @@ class Server:
         return Info(
             asr=asr, wake=[WakeProgram(name, credit, True, "Wake phrases", release, words)] if words else []
         )
+
+
+def _decode(recognizer: Recognizer, samples: np.ndarray, start: float) -> Result:
+    """What comes before `start` is a wake phrase, which only the front end hears."""
+    return recognizer.decode_frames(
+        recognizer.frames(samples)[round(start / recognizer.model.front_end.frame_seconds) :]
+    )
 
 
 async def _read_event(reader: _BoundedReader) -> Event | None:

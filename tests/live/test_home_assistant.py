@@ -4,15 +4,18 @@ import asyncio
 import json
 import logging
 import shutil
+import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from websockets.asyncio.server import serve
 
 from recognizer import InputError, Recognizer
-from recognizer.live import home_assistant
-from recognizer.live.home_assistant import Home, websocket_url
+from recognizer.live import announce, home_assistant
+from recognizer.live.home_api import websocket_url
+from recognizer.live.home_assistant import Home
 
 TOKEN = "a-secret-token"
 TEMPLATES = "intents: {Open: {data: [{sentences: ['open {name} [in {area}|on {floor}]']}]}}"
@@ -21,6 +24,7 @@ TEMPLATES = "intents: {Open: {data: [{sentences: ['open {name} [in {area}|on {fl
 class MockHome:
     def __init__(self):
         self.window, self.subscribed = "Window", []
+        self.replies, self.logins = {}, 0
 
     def result(self, command):
         things = {"cover.a": self.window, "cover.hidden": "Safe", "cover.odd": "停"}
@@ -37,10 +41,12 @@ class MockHome:
             },
             "config/area_registry/list": [{"name": "Kitchen", "aliases": ["Galley"]}],
             "config/floor_registry/list": [{"name": "Upstairs", "aliases": []}],
+            **self.replies,
         }.get(command)
 
     async def talk(self, connection):
         await connection.send(json.dumps({"type": "auth_required"}))
+        self.logins += 1
         accepted = json.loads(await connection.recv()) == {"type": "auth", "access_token": TOKEN}
         await connection.send(json.dumps({"type": "auth_ok" if accepted else "auth_invalid"}))
         async for message in connection:
@@ -105,18 +111,99 @@ def test_names_are_fetched_followed_and_kept(nameless, say, caplog):
     assert TOKEN not in caplog.text + "".join(reports)
 
 
-def test_a_wrong_token_is_reported_and_not_shown(nameless):
-    reports = []
+def test_a_wrong_token_is_tried_once_and_not_shown(nameless):
+    mock, reports = MockHome(), []
 
     async def main():
-        async with MockHome().serving() as server:
+        async with mock.serving() as server:
             url = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
-            following = asyncio.create_task(Home(url, "stale", nameless, print, reports.append).follow())
-            await until(lambda: any("does not accept the token" in report for report in reports))
+            await asyncio.wait_for(Home(url, "stale", nameless, print, reports.append).follow(), 60)
+
+    asyncio.run(main())
+    [report] = reports
+    assert mock.logins == 1 and "does not accept the token" in report and "stale" not in report
+
+
+def followed(nameless, mock, afterwards=None):
+    """The grammars that a home gives, and the reports."""
+    used, reports = [], []
+
+    async def main():
+        async with mock.serving() as server:
+            url = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            following = asyncio.create_task(Home(url, TOKEN, nameless, used.append, reports.append).follow())
+            await until(lambda: used)
+            if afterwards:
+                await afterwards(used)
             following.cancel()
 
     asyncio.run(main())
-    assert "stale" not in "".join(reports)
+    return [each.graph.grammar for each in used], reports
+
+
+@pytest.mark.parametrize(
+    ("entry", "names"),
+    [
+        ({"aliases": ["Skylight"], "next_name_part": "device"}, ["Skylight"]),
+        ({"aliases": [None], "next_name_part": "device"}, ["Attic Hub North Pane"]),
+        ({"aliases": [None], "next_name_part": "area", "name": "Hatch"}, ["Hatch"]),
+        ({"aliases": [], "next_name_part": None}, []),
+    ],
+)
+def test_the_names_are_those_that_core_matches(nameless, entry, names):
+    mock = MockHome()
+    mock.replies = {
+        "config/entity_registry/get_entries": {
+            "cover.a": {"original_name": "Pane", "device_id": "c", **entry}
+        },
+        "config/device_registry/list": [
+            {"id": "c", "name": "North", "next_name_part": "parent_device", "parent_device_id": "p"},
+            {"id": "p", "name": "Hub", "name_by_user": "Attic Hub", "next_name_part": "area"},
+        ],
+    }
+    [grammar], _ = followed(nameless, mock)
+    assert [value.value for values in grammar.values.values() for value in values][: len(names)] == names
+    assert not grammar.parse("open Window")
+
+
+def test_sentence_triggers_and_answers_can_be_said(nameless, say):
+    mock = MockHome()
+    ask = {
+        "action": "assist_satellite.ask_question",
+        "data": {"answers": [{"id": 1, "sentences": "(soy|oat) milk"}]},
+    }
+    mock.replies = {
+        "get_states": [*mock.result("get_states"), {"entity_id": "script.tea", "attributes": {}}],
+        "conversation/sentences/list": {
+            "trigger_sentences": ["[it's] party time", "play {song}", "(a|", "停"]
+        },
+        "script/config": {"config": {"sequence": [{"if": [], "then": [ask]}]}},
+    }
+    [grammar], reports = followed(nameless, mock)
+    assert [grammar.parse(text).intent for text in ("party time", "soy milk", "open Window")] == [
+        "sentence trigger",
+        "answer",
+        "Open",
+    ]
+    assert sum("left out" in report for report in reports) == 3
+    assert nameless.with_grammar(grammar).decode(say("soy-milk")).text == "soy milk"
+
+
+@pytest.mark.parametrize("starting", [{"get_states": []}, {"get_config": {"state": "NOT_RUNNING"}}])
+def test_the_names_are_kept_while_core_restarts(nameless, starting):
+    mock = MockHome()
+
+    async def restart(used):
+        mock.replies = starting
+        await mock.rename("Hatch")
+        await asyncio.sleep(0.5)
+        mock.replies, mock.window = {}, "Vent"
+        await until(lambda: len(used) > 1)
+
+    grammars, _ = followed(nameless, mock, restart)
+    assert [
+        bool(each.parse(f"open {name}")) for each, name in zip(grammars, ["Window", "Vent"], strict=True)
+    ] == [True] * 2
 
 
 def test_addresses_are_taken_as_a_browser_shows_them():
@@ -162,3 +249,22 @@ def test_zeroconf_finds_a_service_that_is_not_on_loopback(host, found):
     command = [*isolated, f'{network} && exec "$@"', "sh", sys.executable, "-c", BROWSE, host]
     run = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (run.stdout, run.stderr) == (found, "")
+
+
+@pytest.mark.parametrize(("client", "address"), [(None, "192.0.2.7"), ("far", "203.0.113.9")])
+def test_the_address_that_is_announced_is_no_containers_bridge(monkeypatch, client, address):
+    interfaces = {
+        "lo": "127.0.0.1",
+        "docker0": "198.51.100.1",
+        "br-3f": "198.51.100.9",
+        "br0": "192.0.2.7",
+        "wg0": "203.0.113.9",
+    }
+    listed = {
+        name: [SimpleNamespace(family=socket.AF_INET, address=each)] for name, each in interfaces.items()
+    }
+    monkeypatch.setattr("psutil.net_if_addrs", lambda: listed)
+    monkeypatch.setattr(
+        announce, "_source_towards", lambda host, family: "203.0.113.9"
+    )  # all goes by the tunnel
+    assert announce._address("0.0.0.0", client) == address

@@ -212,3 +212,33 @@ def test_the_command_serves_and_stops_cleanly(coffee, say, pcm):
 def test_a_wrong_uri_is_wrong_usage(run_cli, uri):
     done = run_cli("serve", "--grammar", "x.gram", "--uri", uri)
     assert done.returncode == 2 and "tcp://HOST:PORT" in done.stderr
+
+
+def test_a_runaway_tag_is_its_clients_error_alone_and_does_not_hold_up_sigterm(tmp_path, say, pcm):
+    (grammar := tmp_path / "g.gram").write_text(
+        "public <a> = a large latte | open window {out = Array(4e9).join('')};"
+    )
+    arguments = ["serve", "--grammar", grammar, "--model", "compact", "--uri", "tcp://127.0.0.1:0"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "recognizer", *arguments], stderr=subprocess.PIPE, text=True
+    )
+
+    async def main(port):
+        failed, fine = await asyncio.gather(
+            *(transcribe(port, pcm(say(name))) for name in ("open-window", "latte"))
+        )
+        assert (failed.data["code"], fine.data["text"]) == ("bad-tag", LATTE)
+        assert "Array(4e9)" in failed.data["text"]
+        running = asyncio.create_task(transcribe(port, pcm(say("open-window"))))
+        await asyncio.sleep(0.5)
+        process.send_signal(signal.SIGTERM)
+        await running
+
+    try:
+        port = next(found for line in process.stderr if (found := re.match(r"listening on .*:(\d+)", line)))[
+            1
+        ]
+        asyncio.run(asyncio.wait_for(main(int(port)), 120))
+        assert process.wait(60) == 0
+    finally:
+        process.kill()

@@ -9,11 +9,13 @@ import soundfile
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 from wyoming.info import Describe, Info
+from wyoming.ping import Ping
 from wyoming.wake import Detect
 
 from recognizer import InputError, Recognizer
 from recognizer.audio import read_audio
 from recognizer.corpus import read_corpus
+from recognizer.grammar import phrase_grammar
 from recognizer.live import Stream, WakePhrases
 from recognizer.live.server import Server
 from recognizer.training.enrolment import Take, enroll
@@ -131,3 +133,38 @@ def test_the_service_detects_wake_phrases(coffee, say, pcm):
         listener.close()
 
     asyncio.run(asyncio.wait_for(main(), 120))
+
+
+@pytest.mark.parametrize("buffered", [0, 4800, 32000])
+def test_a_command_in_the_same_breath_as_the_phrase_is_heard_whole(say, pcm, buffered):
+    """The client does as Core does: after the detection it sends only later audio, over a new connection."""
+    recognizer = Recognizer(phrase_grammar(["turn on the reading lamp", "reading lamp"]), model="compact")
+    audio = pcm(say(1.0, say("open-window")[:-5000], say("reading-lamp")[3600:], 0.7))
+
+    async def main():
+        listener = await Server(recognizer, wake=WakePhrases([WAKE], recognizer.model)).start(port=0)
+        port, sent = listener.sockets[0].getsockname()[1], 0
+        async with AsyncTcpClient("127.0.0.1", port) as client:
+            await client.write_event(Detect().event())
+            while True:
+                await client.write_event(AudioChunk(16000, 2, 1, audio[sent : (sent := sent + 1600)]).event())
+                await client.write_event(Ping().event())  # its answer shows that the chunk has been heard
+                if (await client.read_event()).type == "detection":
+                    break
+        async with AsyncTcpClient("127.0.0.1", port) as client:
+            await client.write_event(AudioChunk(16000, 2, 1, audio[max(sent - 2 * buffered, 0) :]).event())
+            await client.write_event(AudioStop().event())
+            text = (await client.read_event()).data["text"]
+        listener.close()
+        return text, recognizer.decode(np.frombuffer(audio[sent:], "<i2")).text
+
+    whole, without_the_start = asyncio.run(asyncio.wait_for(main(), 120))
+    assert whole == "turn on the reading lamp" != without_the_start
+
+
+def test_a_wake_word_that_is_left_in_the_audio_is_passed_over(each_model, say):
+    plain = Recognizer("coffee", model=each_model)
+    led = plain.with_grammar(plain.graph.grammar.with_lead_ins([f"please {WAKE}"]))
+    audio = say("open-window", "latte")
+    assert (plain.decode(audio).status, led.decode(audio).text) == ("no_match", LATTE)
+    assert led.decode(say("open-window")).status == "no_match"

@@ -27,19 +27,19 @@ class _Sentence:
         self._context.set_memory_limit(most_bytes)
         self._context.set_max_stack_size(_STACK_BYTES)
         self._run = self._context.eval(_RUNTIME)
-        self._spent = 0.0
+        self.spent = 0.0
 
     def answer(self, request: dict[str, Any]) -> str:
         if "check" in request:
             return json.dumps({"faults": list(map(self._context.eval(_SYNTAX_CHECK), request["check"]))})
-        self._context.set_time_limit(max(request["seconds"] - self._spent, 1e-3))
+        self._context.set_time_limit(max(request["seconds"] - self.spent, 1e-3))
         started = time.process_time()
         try:
             reply: str = self._run(json.dumps(request))
         except (quickjs.JSException, RecursionError) as error:
             return self._failure(str(error).partition("\n")[0])
         finally:
-            self._spent += time.process_time() - started
+            self.spent += time.process_time() - started
         if len(reply) >= _MOST_RESULT:
             return self._failure("its result is over 1 MB")
         return self._failure(json.loads(reply)["error"]) if reply.startswith('{"error"') else reply
@@ -58,7 +58,9 @@ def main() -> None:
             sentence = _Sentence(most_bytes)
             continue
         # QuickJS does not look at the clock within its own functions. This ends the process whatever it does.
-        faulthandler.dump_traceback_later(request["patience"], exit=True, file=nowhere)
+        faulthandler.dump_traceback_later(
+            max(request["patience"] - sentence.spent, 0.1), exit=True, file=nowhere
+        )
         reply = sentence.answer(request)
         faulthandler.cancel_dump_traceback_later()
         sys.stdout.buffer.write(reply.encode(errors="surrogatepass") + b"\n")

@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -96,21 +95,19 @@ class Engine:
 
     def __init__(self) -> None:
         self._worker: _Worker | None = None
-        self._waited = 0.0
 
     def ask(self, request: dict[str, Any], patience: float = _PATIENCE) -> dict[str, Any] | None:
         """None if the worker was ended."""
         worker, self._worker = self._worker or _free_worker(), None
-        started, reply = time.monotonic(), None
+        reply = None
         try:
-            worker.tell(request | {"patience": max(patience - self._waited, 0.1)})
+            worker.tell(request | {"patience": patience})
             reply = worker.reply()
         finally:
             if reply is None:
                 worker.stop()
             else:
                 self._worker = worker
-        self._waited += time.monotonic() - started
         return reply
 
     def close(self) -> None:

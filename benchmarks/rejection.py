@@ -31,7 +31,7 @@ from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.evaluation import add_noise
 from recognizer.evaluation.near_misses import cut_before
 from recognizer.grammar import Grammar, read_grammar
-from recognizer.grammar.readers.formats import bundled_grammars
+from recognizer.grammar.readers.bundled import bundled_grammars
 from recognizer.grammar.tree import Repeat, Rule, choice
 from recognizer.ngram import train_ngram
 

@@ -101,9 +101,8 @@ def main() -> None:
             command = [sys.executable, "-m", "benchmarks.slots", *sys.argv[1:], "--task", str(task)]
             subprocess.run(command, env=os.environ | {"RECOGNIZER_CACHE": cache}, check=True)
     milliseconds = scripted_parse_milliseconds()
-    print(
-        f"| parse a sentence of `builtin:currency`, running its scripts, on the clock | {milliseconds:.2f} ms |  |  |"
-    )
+    job = "parse a sentence of `builtin:currency`, running its scripts, on the clock"
+    print(f"| {job} | {milliseconds:.2f} ms |  |  |")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from recognizer.compiler.fst import from_fst, to_fst
 from recognizer.compiler.job import Transducer, fst_arcs
 from recognizer.grammar import Grammar, read_grammar
 from recognizer.graph.acceptor import Acceptor
-from recognizer.lexicon import english_lexicon, english_rules_text, parse_rules, pronounce
+from recognizer.language import ENGLISH
+from recognizer.lexicon import english_lexicon, language_rules, parse_rules, pronounce
 from recognizer.ngram import read_arpa
 from recognizer.support.files import PathLike, read_text
 
@@ -91,7 +92,7 @@ def _entries(words: Iterable[str], dictionary: PathLike) -> str:
     for line in read_text(dictionary, 1 << 26).splitlines():
         if entry := re.match(r"(\S+?)(?:\(\d+\))?\s+(.+)", line):
             known.setdefault(entry[1].casefold(), []).append(entry[2])
-    rules, lines = parse_rules(english_rules_text()), []
+    rules, lines = parse_rules(language_rules(ENGLISH)), []
     for word in words:
         sounds = known.get(word.casefold()) or [
             " ".join(rules.plain_phones(sound.phones))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recipes.corpora import FOREIGN, TRANSCRIBED
-from recipes.networks.ipa import ENGLISH_IN_IPA
+from recognizer.lexicon.ipa import ENGLISH_IN_IPA
 from recognizer.support.files import read_text
 
 # A word is its phones, each with the 20 ms frames at which it starts and ends.

@@ -4,12 +4,10 @@ import dataclasses
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
-from recipes.corpora import ENGLISH, FOREIGN, manifest, training_recordings
-from recipes.networks.ipa import pronounced
+from recipes.corpora import ENGLISH, FOREIGN, training_recordings
 from recipes.networks.labels import Word
 from recipes.networks.store import Store, from_pcm, read_front_end, recipe_parser
 from recognizer import InputError
@@ -18,21 +16,30 @@ from recognizer.frontend.base import FrontEnd
 from recognizer.frontend.mel import SAMPLE_RATE
 from recognizer.frontend.registry import FRONT_ENDS, named_front_end
 from recognizer.frontend.whisper.front_end import FRAME
+from recognizer.lexicon.ipa import shown
 from recognizer.model import SILENCE, Model
 from recognizer.model.costs import background_costs, cost_scale
 from recognizer.search.trace import trace_path
 from recognizer.support.files import write_text
-from recognizer.training.examples import Example, Preparation, make_example, untied_inventory
+from recognizer.training.examples import Example, Preparation, make_example
 from recognizer.training.fitting import Fitter
+from recognizer.training.plan import commonest_language, plan_training
 from recognizer.training.recipe import RECIPES
 from recognizer.training.segments import PAUSE, Aligned, align_with_templates
-from recognizer.training.train import plan_training
 
 # A recording whose speech costs this much more than the background, in units of the contrast, was misread.
 _MISREAD_EXCESS = 0.22
 # Allophones that the aligner does not tell from their phones reliably enough to learn from.
 _MERGED = {"ux": "uw"} | {f"{stop}cl": stop for stop in "ptkbdg"}
+_PARTS = {"english": ENGLISH, "foreign": (FOREIGN,)}
 _MOST_TO_FIT = 3500  # recordings
+
+
+def planned(front_end: FrontEnd, recordings: Sequence[Recording]) -> Preparation:
+    preparation = plan_training(
+        front_end.name, RECIPES[front_end.name], recordings, commonest_language(recordings)
+    )
+    return dataclasses.replace(preparation, front_end=front_end)
 
 
 def fit_templates(fitter: Fitter) -> Model:
@@ -50,7 +57,7 @@ def _words(path: Aligned, phones: Sequence[str], frame_seconds: float) -> Iterat
     for context, start, end in zip(path.contexts, edges, edges[1:], strict=False):
         if context != PAUSE:
             _, phone, right = np.unravel_index(context, (len(phones),) * 3)
-            word.append((_MERGED.get(phones[phone], phones[phone]), start, end))
+            word.append((_MERGED.get(phones[phone], shown(phones[phone])), start, end))
             if right == 0:
                 yield word
                 word = []
@@ -73,20 +80,6 @@ def aligned(preparation: Preparation, examples: Sequence[Example]) -> Iterator[t
             yield example.recording.id, list(_words(path, fitter.phones, fitter.front_end.frame_seconds))
 
 
-def _in_ipa(front_end: FrontEnd, corpora: Path) -> tuple[Preparation, list[Recording]]:
-    """Each word is spelled as its phones, so that the languages share one lexicon."""
-    sentences = pronounced(manifest(corpora, FOREIGN))
-    words = sorted({word for sentence in sentences.values() for word in sentence})
-    lexicon = "".join(f"{'_'.join(word)}\t{' '.join(word)}\n" for word in words)
-    inventory = untied_inventory({phone for word in words for phone in word}, "", False, False)
-    recordings = [
-        dataclasses.replace(each, text=" ".join(map("_".join, sentences[each.id])))
-        for each in training_recordings(corpora, FOREIGN)
-        if each.id in sentences
-    ]
-    return Preparation(front_end, inventory, lexicon, english=False), recordings
-
-
 def _examples(preparation: Preparation, recordings: Sequence[Recording], audio: Store) -> Iterator[Example]:
     for recording in recordings:
         if recording.id in audio:
@@ -97,17 +90,12 @@ def _examples(preparation: Preparation, recordings: Sequence[Recording], audio: 
 def main() -> None:
     parser = recipe_parser(__doc__)
     parser.add_argument("front_end", help="mfcc, which needs no weights; a bundled one; or a trained file")
-    parser.add_argument("--only", nargs="+", choices=["english", "foreign"], default=["english", "foreign"])
+    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     options = parser.parse_args()
     front_end = (named_front_end if options.front_end in FRONT_ENDS else read_front_end)(options.front_end)
     for part in options.only:
-        if part == "english":
-            preparation = plan_training(front_end.name, RECIPES[front_end.name])
-            preparation = dataclasses.replace(preparation, front_end=front_end)
-            corpora = {name: training_recordings(options.corpora, name) for name in ENGLISH}
-        else:
-            preparation, recordings = _in_ipa(front_end, options.corpora)
-            corpora = {FOREIGN: recordings}
+        corpora = {name: training_recordings(options.corpora, name) for name in _PARTS[part]}
+        preparation = planned(front_end, [each for own in corpora.values() for each in own])
         examples = {
             name: list(_examples(preparation, recordings, Store(options.work / f"{name}.audio.bin")))
             for name, recordings in corpora.items()

@@ -25,8 +25,9 @@ class Finder:
         *,
         model: PathLike | Model | None = None,
         lexicons: PathLike | Iterable[PathLike] = (),
+        language: str | None = None,
     ) -> None:
-        self.model = load_model(model)
+        self.model = load_model(model).speaking(language)
         paths = [lexicons] if isinstance(lexicons, str | os.PathLike) else lexicons
         self._compiler = Compiler(self.model, read_lexicons(paths, self.model))
         self.frames: np.ndarray = recording_frames(audio, self.model.front_end, sample_rate)

@@ -36,6 +36,7 @@ def align(
     output_format: Format = None,
     output: Output = None,
     model: options.Model = None,
+    language: options.Language = None,
     lexicons: options.Lexicons = None,
     threshold: options.Threshold = None,
 ) -> None:
@@ -50,7 +51,7 @@ def align(
     from recognizer.alignment.spotting import STEP_THRESHOLD, read_phrase_list
 
     transcript, phrases = _transcript(text or ""), read_phrase_list(steps) if steps else []
-    finder = Finder(audio, model=model, lexicons=lexicons or ())
+    finder = Finder(audio, model=model, lexicons=lexicons or (), language=language)
     if steps:
         spans = finder.steps(phrases, STEP_THRESHOLD if threshold is None else threshold)
     else:
@@ -72,6 +73,7 @@ def spot(
     output_format: Format = None,
     output: Output = None,
     model: options.Model = None,
+    language: options.Language = None,
     lexicons: options.Lexicons = None,
     threshold: options.Threshold = None,
 ) -> None:
@@ -84,7 +86,7 @@ def spot(
     from recognizer.alignment.spotting import SPOT_THRESHOLD, read_phrase_list
 
     wanted = [*(phrases or ()), *(read_phrase_list(phrase_file) if phrase_file else ())]
-    finder = Finder(audio, model=model, lexicons=lexicons or ())
+    finder = Finder(audio, model=model, lexicons=lexicons or (), language=language)
     spans = finder.spot(wanted, SPOT_THRESHOLD if threshold is None else threshold)
     if not spans:
         note("no occurrence found")
@@ -116,6 +118,8 @@ def _write(
     from recognizer.alignment.formats import render
     from recognizer.support.files import write_text
 
+    for message in finder.model.language_notes:
+        note(f"note: {message}")
     if finder.guessed:
         note(f"note: guessed the pronunciation of {_named(finder.guessed)}; --lexicon overrides")
     kind = kind or (output.suffix[1:] if output else "text")

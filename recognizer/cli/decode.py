@@ -37,6 +37,7 @@ def decode(
     slot: options.Slots = None,
     rule: options.Rules = None,
     model: options.Model = None,
+    language: options.Language = None,
     settings: options.SettingsFile = None,
     nbest: options.Nbest = None,
     beam: options.Beam = None,
@@ -69,7 +70,7 @@ def decode(
     outputs = Outputs(context, "plot")
     search: dict[str, Any] = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
     recognizer = options.open_recognizer(
-        grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, **search
+        grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, language=language, **search
     )
 
     from recognizer.cli.batch import decode_files, file_ids
@@ -155,10 +156,11 @@ def compile(
     slot: options.Slots = None,
     rule: options.Rules = None,
     model: options.Model = None,
+    language: options.Language = None,
 ) -> None:
     """Compile a graph, so that decoding starts at once and needs no pynini."""
     outputs = Outputs(context, "output")
-    recognizer = options.open_recognizer(grammar, lm, graph, lexicon, slot, rule, model)
+    recognizer = options.open_recognizer(grammar, lm, graph, lexicon, slot, rule, model, language=language)
     outputs.spare_imports(recognizer.graph.grammar)
     recognizer.save_graph(output)
     rows = [

@@ -58,6 +58,7 @@ def evaluate(
     slots: options.Slots = None,
     rules: options.Rules = None,
     model: options.Model = None,
+    language: options.Language = None,
     settings: options.SettingsFile = None,
     nbest: options.Nbest = None,
     beam: options.Beam = None,
@@ -95,7 +96,7 @@ def evaluate(
 
     search: dict[str, Any] = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
     recognizer = options.open_recognizer(
-        grammar, lm, graph, lexicons, slots, rules, model, settings, no_reject, **search
+        grammar, lm, graph, lexicons, slots, rules, model, settings, no_reject, language=language, **search
     )
     recordings = read_corpus(manifest)
     outputs.spare(corpus_files([manifest], recordings))
@@ -136,7 +137,8 @@ def evaluate(
             described = ", ".join(f"{name} {value:g}" for name, value in vars(recognizer.settings).items())
             facts = {
                 "test set": manifest,
-                "language": grammar or lm or graph,
+                "grammar or n-gram": grammar or lm or graph,
+                "language": recognizer.language,
                 "model": recognizer.model.name,
                 "noise": noise,
             }

@@ -34,25 +34,27 @@ File = Annotated[
 ]
 
 
-def _open(path: Path, slots: list[str] | None, rules: list[str] | None, strict: bool = False) -> "Grammar":
+def _open(
+    path: Path, slots: list[str] | None, rules: list[str] | None, language: str | None, strict: bool = False
+) -> "Grammar":
     files = options.slot_files(slots)
 
     from recognizer.grammar import read_grammar
     from recognizer.grammar.readers.slots import filled
 
-    grammar = filled(read_grammar(path, strict=strict), files)
+    grammar = filled(read_grammar(path, strict=strict, language=language), files)
     return grammar.with_active(rules) if rules else grammar
 
 
 @app.command("list")
-def list_bundled() -> None:
+def list_bundled(language: options.Language = None) -> None:
     """List the bundled grammars, which can be named wherever a grammar's file can, and their public rules."""
     from recognizer.grammar import read_grammar
-    from recognizer.grammar.readers.formats import bundled_grammars
+    from recognizer.grammar.readers.bundled import bundled_grammars
 
-    for name, path in bundled_grammars().items():
+    for name, path in bundled_grammars(language).items():
         print(f"{name:<16}{', '.join(read_grammar(path).active)}")
-    print(f"{'home-assistant':<16}Home Assistant's English sentences; needs the [serve] extra")
+    print(f"{'home-assistant':<16}Home Assistant's sentences; needs the [serve] extra")
 
 
 @app.command()
@@ -62,6 +64,7 @@ def check(
     lexicons: options.Lexicons = None,
     slots: options.Slots = None,
     rules: options.Rules = None,
+    language: options.Language = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on warnings too.")] = False,
     output: OutputFormat = Format.text,
 ) -> None:
@@ -75,7 +78,9 @@ def check(
 
     failed = False
     for file in _grammars_in(grammar):
-        findings = check_grammar(file, model=model, lexicons=lexicons or (), slots=files, rules=rules)
+        findings = check_grammar(
+            file, model=model, lexicons=lexicons or (), slots=files, rules=rules, language=language
+        )
         for finding in findings:
             print(json.dumps(finding._asdict(), ensure_ascii=False) if output is Format.json else finding)
         errors = [finding for finding in findings if finding.severity == "error"]
@@ -87,7 +92,8 @@ def check(
 
 
 def _grammars_in(path: Path) -> list[Path]:
-    from recognizer.grammar.readers.formats import bundled_grammars, grammar_files
+    from recognizer.grammar.readers.bundled import bundled_grammars
+    from recognizer.grammar.readers.formats import grammar_files
 
     files = grammar_files(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path raises for some names)
     if not files and str(path) not in bundled_grammars():
@@ -101,13 +107,14 @@ def parse(
     sentence: Annotated[list[str], typer.Argument(metavar="SENTENCE", help="The words, as typed.")],
     slots: options.Slots = None,
     rules: options.Rules = None,
+    language: options.Language = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Refuse any departure from the specification.")
     ] = False,
     output: OutputFormat = Format.text,
 ) -> None:
     """Give a typed sentence's intent and slots. Exit with 1 if the grammar rejects it."""
-    opened, text = _open(grammar, slots, rules, strict), " ".join(sentence)
+    opened, text = _open(grammar, slots, rules, language, strict), " ".join(sentence)
     found = opened.parse(text)
     if output is Format.json:
         record: dict[str, object] = {
@@ -149,9 +156,10 @@ def sample(
     seed: Annotated[int | None, typer.Option("--seed", help="Draw the same sentences each time.")] = None,
     slots: options.Slots = None,
     rules: options.Rules = None,
+    language: options.Language = None,
 ) -> None:
     """Draw sentences by the grammar's weights."""
-    print("\n".join(_open(grammar, slots, rules).sample(count, seed)))
+    print("\n".join(_open(grammar, slots, rules, language).sample(count, seed)))
 
 
 @app.command()
@@ -169,10 +177,11 @@ def draw(
     lexicons: options.Lexicons = None,
     slots: options.Slots = None,
     rules: options.Rules = None,
+    language: options.Language = None,
 ) -> None:
     """Make a picture of G or of a later stage."""
     outputs = Outputs(context, "output")
-    opened = _open(grammar, slots, rules)
+    opened = _open(grammar, slots, rules, language)
     outputs.spare_imports(opened)
 
     from recognizer.dialogue.stages import labelled_stage

@@ -30,6 +30,7 @@ def listen(
     slot: options.Slots = None,
     rule: options.Rules = None,
     model: options.Model = None,
+    language: options.Language = None,
     settings: options.SettingsFile = None,
     nbest: options.Nbest = None,
     beam: options.Beam = None,
@@ -62,7 +63,7 @@ def listen(
         raise typer.BadParameter("give either - or a device", param_hint="--device")
     search: dict[str, Any] = {"nbest": nbest, "beam": beam, "max_active": max_active, "threshold": threshold}
     recognizer = options.open_recognizer(
-        grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, **search
+        grammar, lm, graph, lexicon, slot, rule, model, settings, no_reject, language=language, **search
     )
 
     from recognizer.live import Endpointing, Stream

@@ -133,7 +133,7 @@ def _class_files(classes: list[str]) -> dict[str, Path]:
 def _members(name: str, path: Path) -> "Acceptor":
     """A list's values; or a grammar's rule of this name, or else its active rules."""
     from recognizer.grammar import read_grammar, read_values, values_acceptor
-    from recognizer.grammar.readers.formats import bundled_grammars
+    from recognizer.grammar.readers.bundled import bundled_grammars
 
     if path.suffix.lower() not in _GRAMMAR_SUFFIXES and (
         path.exists() or str(path) not in bundled_grammars()

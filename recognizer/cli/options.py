@@ -43,6 +43,12 @@ Rules = Annotated[list[str] | None, typer.Option("--rule", help="Activate only t
 Model = Annotated[
     str | None, typer.Option("--model", help="accurate (the default), compact, or a model file.")
 ]
+Language = Annotated[
+    str | None,
+    typer.Option(
+        "--language", metavar="CODE", help="Such as de or pt-BR. Default: the grammar's own, or en."
+    ),
+]
 SettingsFile = Annotated[Path | None, typer.Option("--settings", help="Settings saved by `tune`.")]
 Nbest = Annotated[int | None, typer.Option("--nbest", min=1, max=1000, help="Word strings to list.")]
 Beam = Annotated[float | None, typer.Option("--beam", min=0, help="Score beam. Default: the model's.")]
@@ -101,10 +107,11 @@ def open_recognizer(
     settings_file: Path | None = None,
     no_reject: bool = False,
     default_slots: Mapping[str, Any] | None = None,
+    language: str | None = None,
     **settings: Any,
 ) -> "Recognizer":
     """`settings` are fields of `Settings`; those that are None keep the model's or the file's value."""
-    if sum(language is not None for language in (grammar, lm, graph)) != 1:
+    if sum(source is not None for source in (grammar, lm, graph)) != 1:
         raise typer.BadParameter("give exactly one of --grammar, --lm and --graph")
     values = {**(default_slots or {}), **slot_files(slots)}
 
@@ -116,7 +123,15 @@ def open_recognizer(
     if no_reject:
         chosen["reject"] = False
     recognizer = Recognizer(
-        grammar, lm=lm, graph=graph, model=model, lexicons=lexicons or (), slots=values, rules=rules, **chosen
+        grammar,
+        lm=lm,
+        graph=graph,
+        model=model,
+        lexicons=lexicons or (),
+        slots=values,
+        rules=rules,
+        language=language,
+        **chosen,
     )
     for message in recognizer.notices:
         note(f"note: {message}")

@@ -18,6 +18,7 @@ def pronounce(
     text: Annotated[list[str], typer.Argument(metavar="WORDS...", help="A word or a phrase.")],
     lexicons: options.Lexicons = None,
     model: Annotated[str | None, typer.Option("--model", help="Use this model's words and rules.")] = None,
+    language: options.Language = None,
     rules: Annotated[
         Path | None, typer.Option("--rules", help="Try this file of phonological rules.")
     ] = None,
@@ -29,43 +30,34 @@ def pronounce(
     from recognizer.compiler.guard import require_pynini
 
     require_pynini()
+    from recognizer.compiler.compiler import model_vocabulary, read_lexicons
     from recognizer.compiler.variants import phrase_variants
     from recognizer.grammar.spoken import spoken_words
-    from recognizer.lexicon import (
-        RuleSet,
-        english_lexicon,
-        english_rules_text,
-        parse_rules,
-        read_lexicon,
-    )
-    from recognizer.lexicon import pronounce as pronounce_token
+    from recognizer.lexicon import RuleSet, parse_rules
+    from recognizer.lexicon.ipa import is_ipa, label_of, shown
+    from recognizer.model import load_model
     from recognizer.support.files import read_text
 
-    lexicon, english, phones = english_lexicon(), True, None
-    rule_set = parse_rules(english_rules_text())
-    if model:
-        from recognizer.compiler.compiler import model_inventory, model_lexicon
-        from recognizer.model import load_model
-
-        loaded = load_model(model)
-        english, rule_set = loaded.english, parse_rules(loaded.rules)
-        lexicon, phones = model_lexicon(loaded), model_inventory(loaded).labels
-        no_rules |= not (loaded.optional_rules or rules)
-    if rules:
-        rule_set = parse_rules(read_text(rules), rules)
-    for path in lexicons or []:
-        lexicon = lexicon.merged(read_lexicon(path, phones))
-
+    loaded = load_model(model or "accurate").speaking(language)  # its phones need no download
+    vocabulary = model_vocabulary(loaded, read_lexicons(lexicons or (), loaded))
     words = spoken_words(" ".join(text))
     if not words:
         raise InputError(f"{' '.join(text)!r} has no words to say")
-    unlisted = [word for word in dict.fromkeys(words) if word not in lexicon]
-    if unlisted and not english:
-        raise InputError(f"no pronunciation for {unlisted[0]!r}; add it with --lexicon")
-    guessed = [word for word in unlisted if pronounce_token(word, lexicon).guessed]
-    variants = phrase_variants(
-        words, lexicon, RuleSet(plain=rule_set.plain) if no_rules else rule_set, limit + 1
-    )
+    sounds = [vocabulary.pronunciations(word) for word in words]
+    if not all(sounds):
+        raise InputError(f"{words[sounds.index([])]!r} is enrolled by voice, and has no phones")
+    rule_set = vocabulary.inventory.rule_set
+    if rules:
+        rule_set = parse_rules(read_text(rules), rules)
+        if is_ipa(vocabulary.inventory.phones[1]):
+            rule_set = RuleSet().with_rules_of(rule_set, label_of)
+    if no_rules or not (loaded.optional_rules or rules):
+        rule_set = RuleSet(plain=rule_set.plain)
+    variants = [
+        sound._replace(phones=tuple(map(shown, sound.phones)))
+        for sound in phrase_variants(words, sounds, vocabulary.lexicon, rule_set, limit + 1)
+    ]
+    guessed = list(vocabulary.guessed)
 
     if output_format == Format.json:
         listed = [
@@ -75,6 +67,8 @@ def pronounce(
     else:
         for sound in variants[:limit]:
             typer.echo(f"{sound.cost:.2f}  {' '.join(sound.phones)}")
+    for message in loaded.language_notes:
+        options.note(f"note: {message}")
     if guessed:
         options.note(f"note: guessed the pronunciation of {', '.join(guessed)}")
     if len(variants) > limit:

@@ -32,7 +32,12 @@ def serve(
     uri: Annotated[
         str, typer.Option(help="Where to listen. tcp://0.0.0.0:10300 lets in other machines.")
     ] = "tcp://127.0.0.1:10300",
-    language: Annotated[str, typer.Option(help="The language code to announce.")] = "en",
+    language: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CODE", help="Such as de or pt-BR. Default: the grammar's own, or en. Repeatable."
+        ),
+    ] = None,
     home_assistant: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Use Home Assistant's sentences, with the names of this home."),
@@ -57,37 +62,41 @@ def serve(
     except ModuleNotFoundError as error:
         raise InputError("serve needs an extra: in the project's folder, pip install '.[serve]'") from error
     from recognizer.compiler.compiler import read_lexicons
-    from recognizer.grammar import read_grammar
+    from recognizer.grammar import Grammar, read_grammar
+    from recognizer.language import ENGLISH
     from recognizer.model import load_model
 
-    has_language = grammar or lm or graph
-    if sentences and has_language and str(grammar) != BUNDLED:
+    has_words = grammar or lm or graph
+    if sentences and has_words and str(grammar) != BUNDLED:
         raise typer.BadParameter("it adds to --grammar home-assistant", param_hint="--sentences")
-    templates = None
-    if sentences or (home_assistant and not has_language):
-        templates = read_templates(template_files(sentences) if sentences else (), with_bundled=True)
-    if wake and not (templates or has_language):
-        loaded = load_model(model)
-        recognizer, phrases = None, options.wake_phrases(wake, loaded, read_lexicons(lexicon or (), loaded))
+    has_templates = sentences or (home_assistant and not has_words)
+    codes: list[str | None] = [*dict.fromkeys(language)] if language else [None]
+    search: dict[str, Any] = {"beam": beam, "max_active": max_active, "threshold": threshold}
+    coming = {"name": (), "area": (), "floor": ()} if home_assistant and has_templates else None
+    recognizers = []
+    for code in codes if has_templates or has_words or not wake else ():
+        tree: Grammar | None
+        if has_templates:
+            tree = read_templates(template_files(sentences) if sentences else (), True, code)
+        else:
+            tree = read_grammar(grammar, language=code) if grammar else None
+        tree = tree and tree.with_lead_ins(WAKE_WORDS, ENGLISH.code).with_lead_ins(wake or ())
+        recognizers.append(
+            options.open_recognizer(
+                tree, lm, graph, lexicon, slot, rule, model, settings, no_reject, coming, code, **search
+            )
+        )
+    if recognizers:
+        phrases = options.wake_phrases(wake, recognizers[0].model, recognizers[0].graph.lexicon)
     else:
-        search: dict[str, Any] = {"beam": beam, "max_active": max_active, "threshold": threshold}
-        coming = {"name": (), "area": (), "floor": ()} if home_assistant and templates else None
-        tree = templates or (read_grammar(grammar) if grammar else None)
-        tree = tree and tree.with_lead_ins([*WAKE_WORDS, *(wake or ())])
-        recognizer = options.open_recognizer(
-            tree, lm, graph, lexicon, slot, rule, model, settings, no_reject, coming, **search
-        )
-        phrases = options.wake_phrases(wake, recognizer.model, recognizer.graph.lexicon)
-    server = Server(recognizer, language, report=options.note, wake=phrases or None)
-    home = None
-    if home_assistant and recognizer:
-        home = Home(
-            home_assistant,
-            token,
-            recognizer,
-            lambda changed: setattr(server, "recognizer", changed),
-            options.note,
-        )
+        loaded = load_model(model).speaking(codes[0])
+        phrases = options.wake_phrases(wake, loaded, read_lexicons(lexicon or (), loaded))
+    server = Server(recognizers, report=options.note, wake=phrases or None)
+    home = (
+        Home(home_assistant, token, recognizers, server.use, options.note)
+        if home_assistant and recognizers
+        else None
+    )
     client = urlsplit(websocket_url(home_assistant)).hostname if home_assistant else None
     server.run(host, port, home.follow if home else None, client)
 

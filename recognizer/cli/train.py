@@ -18,12 +18,16 @@ def train(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     lexicon: Annotated[
         list[Path] | None,
-        typer.Option(help="The model's words. Default: the English dictionary. Repeatable."),
+        typer.Option(help="The model's words. Default: any of the language. Repeatable."),
     ] = None,
     front_end: Annotated[options.FrontEnd, typer.Option()] = options.FrontEnd["mfcc"],
     english: Annotated[
         bool, typer.Option("--english", help="Keep the English dictionary and guesses behind --lexicon.")
     ] = False,
+    language: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="Pronounce the words that --lexicon lacks as this language."),
+    ] = None,
     rules: Annotated[
         Path | None, typer.Option(help="Phonological rules. Default: English for English phones.")
     ] = None,
@@ -58,6 +62,7 @@ def train(
             front_end.value,
             rules=rules,
             english=english or None,
+            language=language,
             jobs=jobs,
             scheduler=scheduler,
             progress=show,
@@ -66,8 +71,9 @@ def train(
     for recording in skipped:
         options.note(f"skipped {recording.id}: {recording.reason}")
     model.save(output)
+    phones = len(model.phones[1:] + model.ipa.phones[1:])
     print(
-        f"{output}: {len(model.phones) - 1} phones, {model.templates.unit_count} units and"
+        f"{output}: {phones} phones, {model.templates.unit_count} units and"
         f" {len(model.templates.radii)} templates from {len(recordings) - len(skipped)} recordings;"
         f" {len(skipped)} skipped"
     )

@@ -27,6 +27,7 @@ def tune(
     slots: options.Slots = None,
     rules: options.Rules = None,
     model: options.Model = None,
+    language: options.Language = None,
     settings: options.SettingsFile = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the settings for --settings.")
@@ -59,7 +60,9 @@ def tune(
     from recognizer.evaluation import terminal, tuning
     from recognizer.model import write_settings
 
-    recognizer = options.open_recognizer(grammar, lm, graph, lexicons, slots, rules, model, settings)
+    recognizer = options.open_recognizer(
+        grammar, lm, graph, lexicons, slots, rules, model, settings, language=language
+    )
     recordings = read_corpus(manifest)
     outputs.spare_imports(recognizer.graph.grammar)
     outputs.spare(corpus_files([manifest], recordings))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -16,8 +16,11 @@ from recognizer.compiler.vocabulary import Vocabulary, enrolled_call
 from recognizer.grammar import Grammar, SlotValue, values_acceptor
 from recognizer.graph.acceptor import GARBAGE, Acceptor
 from recognizer.graph.network import Network, make_arcs
-from recognizer.lexicon import Lexicon, english_lexicon, parse_lexicon, read_lexicon
+from recognizer.language import language_of
+from recognizer.lexicon import Lexicon, language_rules, parse_lexicon, read_lexicon
+from recognizer.lexicon.ipa import is_ipa, shown
 from recognizer.model import FIRST_SPEECH_UNIT, SILENCE, Model
+from recognizer.model.phones import PhoneSet
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
 from recognizer.support.text import fold
@@ -29,23 +32,43 @@ if TYPE_CHECKING:
 GARBAGE_WEIGHT = 1.0
 
 
-@lru_cache(maxsize=4)
-def model_inventory(model: Model) -> Inventory:
-    return Inventory(model.phones, model.contexts, model.rules, model.optional_rules, model.cross_word)
+@lru_cache(maxsize=8)
+def model_inventory(model: Model, plain: bool = True, ipa: bool = False) -> Inventory:
+    """With the model's `plain` phones, its `ipa` ones, or both. The fewer they are, the faster C is made."""
+    own, language = PhoneSet(model.phones, model.contexts), model.spoken_language
+    has_ipa = ipa and len(model.ipa.phones) > 1
+    phones = (own if plain else PhoneSet()).beside(model.ipa) if has_ipa else own
+    is_foreign = has_ipa and language and language.pronouncer == "espeak-ng"
+    ipa_rules = language_rules(language) if language and is_foreign else ""
+    return Inventory(*phones, model.rules, model.optional_rules, model.cross_word, ipa_rules)
 
 
-@lru_cache(maxsize=4)
-def model_lexicon(model: Model, added: str = "") -> Lexicon:
-    """The model's own words, with the text of the user's lexicons."""
-    lexicon = english_lexicon() if model.english else Lexicon()
-    for text in filter(None, (model.lexicon, added)):
+@lru_cache(maxsize=8)
+def _own_words(*texts: str) -> tuple[Lexicon, set[bool]]:
+    """The lexicon, and for its phones whether they are IPA."""
+    lexicon = Lexicon()
+    for text in filter(None, texts):
         lexicon = lexicon.merged(parse_lexicon(text))
-    return lexicon
+    return lexicon, set(map(is_ipa, lexicon.phones() - {"sil"}))
+
+
+def model_vocabulary(
+    model: Model, lexicon: str = "", word_languages: Mapping[str, Collection[str]] | None = None
+) -> Vocabulary:
+    """`lexicon` is the text of the user's."""
+    own, kinds = _own_words(model.lexicon, lexicon)
+    language, word_languages = model.spoken_language, word_languages or {}
+    codes = {model.language, *(code for each in word_languages.values() for code in each if code)}
+    kinds = kinds | {language_of(code).pronouncer == "espeak-ng" for code in codes} if language else {False}
+    inventory = model_inventory(model, False in kinds, True in kinds)
+    return Vocabulary(inventory, own, language, model.enrolled_units, word_languages)
 
 
 def read_lexicons(paths: Iterable[PathLike], model: Model) -> str:
     """The text of the user's lexicons, checked against the model's phones."""
-    return "".join(read_lexicon(path, model_inventory(model).labels).to_text() for path in paths)
+    return "".join(
+        read_lexicon(path, model_inventory(model).labels, model.spoken_language).to_text() for path in paths
+    )
 
 
 class Compiler:
@@ -57,13 +80,15 @@ class Compiler:
         lexicon: str = "",
         stages: list[tuple[str, Stage]] | None = None,
         throwaway: bool = False,
+        grammar: Grammar | None = None,
     ) -> None:
-        """Graphs that are `throwaway` are our own small ones, which need neither the guard nor the cache."""
+        """Graphs that are `throwaway` are our own small ones, which need neither the guard nor the cache.
+
+        `grammar` says which words are in another language than the model's.
+        """
         self._throwaway = throwaway
         self.model, self.lexicon = model, lexicon
-        self.vocabulary = Vocabulary(
-            model_inventory(model), model_lexicon(model, lexicon), model.english, model.enrolled_units
-        )
+        self.vocabulary = model_vocabulary(model, lexicon, grammar.word_languages if grammar else None)
         self.stages = [] if stages is None else stages
 
     def grammar_graph(self, grammar: Grammar, earlier: Graph | None = None) -> Graph:
@@ -77,7 +102,7 @@ class Compiler:
             if (before.active, before.values.keys()) == (grammar.active, grammar.values.keys()):
                 main = earlier.main
         if main is None:
-            main = self.network(grammar.acceptor())
+            main = self.network(grammar.acceptor(), omits=grammar.is_borrowed)
         if not np.isfinite(main.final_costs).any():
             raise InputError("the active rules accept no sentence")
         for name in main.calls:
@@ -85,10 +110,7 @@ class Compiler:
                 parts[name] = self._phone_loop()
             elif name not in parts:
                 parts[name] = self.network(values_acceptor(grammar.values[name]), name)
-        guessed = self._guessed([main, *parts.values()], earlier)
-        return Graph(
-            main, parts, self.model.units_digest, self.model.bundled_name, grammar, self.lexicon, guessed
-        )
+        return self._graph(main, parts, grammar, self._guessed([main, *parts.values()], earlier))
 
     def ngram_graph(self, ngram: "NgramModel") -> Graph:
         main = self.network(ngram.acceptor(), compounds=ngram.compounds)
@@ -97,9 +119,23 @@ class Compiler:
         if self.vocabulary.unspeakable and not main.arcs["word"].any() and not main.calls:
             raise InputError("no word of the language model has a pronunciation; give a --lexicon")
         parts = {name: self.network(ngram.classes[name], name) for name in main.calls}
-        notes = tuple(self.vocabulary.guessed), tuple(self.vocabulary.unspeakable)
+        return self._graph(main, parts, None, tuple(self.vocabulary.guessed))
+
+    def _graph(
+        self, main: Network, parts: dict[str, Network], grammar: Grammar | None, guessed: tuple[str, ...]
+    ) -> Graph:
+        model, has_ipa = self.model, is_ipa(self.vocabulary.inventory.phones[-1])
         return Graph(
-            main, parts, self.model.units_digest, self.model.bundled_name, None, self.lexicon, *notes
+            main,
+            parts,
+            model.units_digest,
+            model.bundled_name,
+            grammar,
+            self.lexicon,
+            guessed,
+            tuple(self.vocabulary.unspeakable),
+            model.language,
+            model.ipa_digest if has_ipa else None,
         )
 
     def with_classes(self, graph: Graph, values: Mapping[str, Sequence[SlotValue]]) -> Graph:
@@ -122,9 +158,13 @@ class Compiler:
         return tuple(dict.fromkeys([*still_there, *self.vocabulary.guessed]))
 
     def network(
-        self, acceptor: Acceptor, name: str = "", compounds: Mapping[str, tuple[str, ...]] | None = None
+        self,
+        acceptor: Acceptor,
+        name: str = "",
+        compounds: Mapping[str, tuple[str, ...]] | None = None,
+        omits: bool = False,
     ) -> Network:
-        plan = self.vocabulary.plan(acceptor, compounds)
+        plan = self.vocabulary.plan(acceptor, compounds, omits)
         # Lists that change every turn would only fill the cache.
         quick = self._throwaway or (name and is_quick(plan.job))
         built = build_here(plan.job) if quick else cached_build(plan.job)
@@ -148,7 +188,7 @@ class Compiler:
         entries = [
             " ".join(words) or f"<{plan.calls.get(n, 'back-off')}>" for n, words in enumerate(plan.spellings)
         ]
-        names = {number: label for label, number in self.vocabulary.inventory.labels.items()}
+        names = {number: shown(label) for label, number in self.vocabulary.inventory.labels.items()}
         if name.upper() == "G":
             names = dict(enumerate(entries))
         elif name.upper() == "CPLG":
@@ -165,7 +205,8 @@ class Compiler:
 
     def _phone_loop(self) -> Network:
         """One phone or more, in any context and any order, with pauses between them."""
-        units = np.arange(FIRST_SPEECH_UNIT, self.model.phone_templates.unit_count)
+        units = np.unique(self.vocabulary.inventory.contexts)
+        units = units[units >= FIRST_SPEECH_UNIT]
         cost = GARBAGE_WEIGHT * math.log(len(units))
         arcs = [
             make_arcs(0, 1, units, 0, cost),

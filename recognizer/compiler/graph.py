@@ -18,7 +18,7 @@ from recognizer.support.archive import (
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Format 1 named its model by a hash of the templates as well as the units. These were the bundled models'.
 _FORMAT_1_MODELS = {
     "bf2fc11c76e641bdc5669eaac6f45608": ("compact", "31511459493d807071c0e443e2c235cd"),
@@ -43,11 +43,16 @@ class Graph:
     guessed: tuple[str, ...] = ()
     unspeakable: tuple[str, ...] = ()
     """An n-gram's words that were left out, for want of a pronunciation."""
+    language: str = "en"
+    ipa_units: str | None = None
+    """The model's `ipa_digest`, if the graph may use those units."""
 
     def network(self) -> Network:
         return self.main.spliced(self.parts)
 
     def suits(self, model: Model) -> bool:
+        if self.ipa_units and self.ipa_units != model.ipa_digest:
+            return False
         return self.units == model.units_digest or self.units == model.format_1_digest
 
     def save(self, path: PathLike) -> None:
@@ -59,6 +64,8 @@ class Graph:
             "calls": self.main.calls,
             "guessed": self.guessed,
             "unspeakable": self.unspeakable,
+            "language": self.language,
+            "ipa_units": self.ipa_units,
         }
         arrays: Arrays = {
             "grammar": pack_text(json.dumps(self.grammar and self.grammar.to_json())),
@@ -94,6 +101,8 @@ def load_graph(path: PathLike) -> Graph:
             unpack_text(arrays["lexicon"]),
             tuple(header["guessed"]),
             tuple(header["unspeakable"]),
+            header.get("language", "en"),
+            header.get("ipa_units"),
         )
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"a damaged graph file: {error}", path) from error

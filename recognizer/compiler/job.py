@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.lexicon import RuleSet, parse_rules
+from recognizer.lexicon.ipa import label_of
 
 # Labels that every stage shares. Phone ``i`` of a model is label ``i + 1``.
 PAUSE = 1
@@ -38,10 +39,12 @@ class Inventory:
     rules: str
     optional_rules: bool
     cross_word: bool
+    ipa_rules: str = ""
+    """Those of the language, over the IPA phones."""
 
     @cached_property
     def rule_set(self) -> RuleSet:
-        return parse_rules(self.rules)
+        return parse_rules(self.rules).with_rules_of(parse_rules(self.ipa_rules), label_of)
 
     @cached_property
     def labels(self) -> dict[str, int]:
@@ -55,7 +58,9 @@ class Inventory:
 
     @cached_property
     def digest(self) -> bytes:
-        described = repr((self.phones, self.rules, self.optional_rules, self.cross_word)).encode()
+        described = repr(
+            (self.phones, self.rules, self.optional_rules, self.cross_word, self.ipa_rules)
+        ).encode()
         return hashlib.sha256(described + self.contexts.astype(np.int32).tobytes()).digest()
 
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 import pynini
 
 from recognizer.compiler.phonology import WORD_BOUNDARY, phonology_fst
-from recognizer.lexicon import Lexicon, Pronunciation, RuleSet, pronounce
+from recognizer.lexicon import Lexicon, Pronunciation, RuleSet
 from recognizer.support.text import fold
 
 
 def phrase_variants(
-    words: Sequence[str], lexicon: Lexicon, rules: RuleSet, count: int
+    words: Sequence[str], sounds: Sequence[list[Pronunciation]], lexicon: Lexicon, rules: RuleSet, count: int
 ) -> list[Pronunciation]:
-    """The `count` cheapest surface strings, with `WORD_BOUNDARY` between words."""
-    spans = list(_spans(words, lexicon))
+    """The `count` cheapest surface strings, with `WORD_BOUNDARY` between words. `sounds` has each word's."""
+    spans = list(_spans(words, sounds, lexicon))
     names = {phone for _, _, sound in spans for phone in sound.phones}
     names |= rules.written_phones() | {WORD_BOUNDARY}
     symbols = ["", *sorted(names)]
@@ -41,11 +41,13 @@ def phrase_variants(
     return sorted(variants, key=lambda variant: (round(variant.cost, 2), variant.phones))
 
 
-def _spans(words: Sequence[str], lexicon: Lexicon) -> Iterator[tuple[int, int, Pronunciation]]:
+def _spans(
+    words: Sequence[str], sounds: Sequence[list[Pronunciation]], lexicon: Lexicon
+) -> Iterator[tuple[int, int, Pronunciation]]:
     folded = tuple(map(fold, words))
     lengths = {len(run) for run in lexicon.reductions}
-    for first, word in enumerate(words):
-        for sound in pronounce(word, lexicon).pronunciations:
+    for first, own in enumerate(sounds):
+        for sound in own:
             yield first, first + 1, sound
         for last in (first + length for length in lengths if first + length <= len(words)):
             for sound in lexicon.reductions.get(folded[first:last], ()):

@@ -3,13 +3,17 @@
 import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from recognizer.compiler.job import PAUSE, WORD_END, Inventory, Job, Phrase, Sound, Transducer, fst_arcs
 from recognizer.graph.acceptor import BACKOFF, GARBAGE, Acceptor
 from recognizer.graph.network import Network, make_arcs
-from recognizer.lexicon import Lexicon, Pronunciation, pronounce
+from recognizer.language import Language, language_of
+from recognizer.lexicon import Lexicon, Pronunciation, language_lexicon, pronounce
+from recognizer.lexicon.espeak import LanguageError
+from recognizer.lexicon.ipa import is_ipa, nearest_label, shown
 from recognizer.model import FILLER
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
@@ -25,36 +29,69 @@ def enrolled_call(key: Words) -> str:
     return "\n" + " ".join(key)
 
 
+@lru_cache(maxsize=16)
+def _lexicon(language: Language | None, own: Lexicon) -> Lexicon:
+    return language_lexicon(language, own)
+
+
+@lru_cache(maxsize=1024)
+def _stand_in(label: str, inventory: Inventory) -> str:
+    return nearest_label(label, inventory.labels)
+
+
 @dataclass
 class Vocabulary:
     """How words sound under one model."""
 
     inventory: Inventory
-    lexicon: Lexicon
-    guess: bool
+    own_words: Lexicon
+    """The model's and the user's."""
+    language: Language | None
+    """Without one, no other word can be said."""
     enrolled: Collection[Words] = ()
+    word_languages: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For folded words that are in other languages, their codes. An empty code stands for `language`."""
     guessed: dict[str, None] = field(default_factory=dict)
     """The words whose pronunciations have been guessed so far, in order."""
     unspeakable: dict[str, None] = field(default_factory=dict)
-    """The words of n-grams that have been left out, for want of a pronunciation."""
+    """The words that have been left out, for want of a pronunciation."""
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return _lexicon(self.language, self.own_words)
+
+    def pronunciations(self, word: str, acronyms: bool = True) -> list[Pronunciation]:
+        """In phones that the model has, where it has any like them. An enrolled word may have none."""
+        codes = self.word_languages.get(fold(word)) if self.language and self.word_languages else None
+        found = []
+        for language in [language_of(code) if code else self.language for code in codes or [""]]:
+            lexicon = self.lexicon if language is self.language else _lexicon(language, self.own_words)
+            if (fold(word),) in self.enrolled and word not in lexicon:
+                continue
+            if language is None and word not in lexicon:
+                raise InputError(f"no pronunciation for {word!r}; add it with --lexicon, or enroll it")
+            sounds, guessed = (
+                pronounce(word, lexicon, acronyms, language) if language else (lexicon.get(word), False)
+            )
+            found += map(self._with_stand_ins, sounds)
+            if guessed:
+                self.guessed[word] = None
+        return found
 
     def sounds(self, word: str, acronyms: bool = True) -> list[Sound]:
         """The pronunciations that the model can voice. An InputError says why there are none."""
-        pronunciations, guessed = self.lexicon.get(word), False
-        if not pronunciations:
-            if (fold(word),) in self.enrolled:
-                return []
-            if not self.guess:
-                raise InputError(f"no pronunciation for {word!r}; add it with --lexicon, or enroll it")
-        if self.guess:
-            pronunciations, guessed = pronounce(word, self.lexicon, acronyms)
+        pronunciations = self.pronunciations(word, acronyms)
         sounds = self._voiced(pronunciations)
-        if not sounds:
+        if pronunciations and not sounds:
+            self.guessed.pop(word, None)
             phone = next(phone for phone in pronunciations[0].phones if phone not in self.inventory.labels)
-            raise InputError(f"{word!r} needs the phone {phone!r}, which the model lacks")
-        if guessed:
-            self.guessed[word] = None
+            raise InputError(f"{word!r} needs the phone {shown(phone)!r}, which the model lacks")
         return sounds
+
+    def _with_stand_ins(self, sound: Pronunciation) -> Pronunciation:
+        if not (self.language and sound.phones and is_ipa(sound.phones[0])):
+            return sound
+        return sound._replace(phones=tuple(_stand_in(label, self.inventory) for label in sound.phones))
 
     def _joined_sounds(self, symbol: str, words: Words, acronyms: bool) -> list[Sound]:
         if len(words) == 1 or symbol in self.lexicon:
@@ -80,8 +117,12 @@ class Vocabulary:
             if phones and all(map(labels.__contains__, phones))
         ]
 
-    def plan(self, acceptor: Acceptor, compounds: Mapping[str, Words] | None = None) -> "Plan":
-        """An n-gram, and nothing else, gives its `compounds`, even if it has none."""
+    def plan(
+        self, acceptor: Acceptor, compounds: Mapping[str, Words] | None = None, omits: bool = False
+    ) -> "Plan":
+        """An n-gram, and nothing else, gives its `compounds`, even if it has none. Like a grammar that
+        `omits`, it loses the words that cannot be said.
+        """
         symbols, is_ngram, compounds = acceptor.symbols, compounds is not None, compounds or {}
         numbers = {fold(s): n for n, s in enumerate(symbols) if n and n not in acceptor.calls}
         taught = [key for key in self.enrolled if all(word in numbers for word in key)]
@@ -93,9 +134,9 @@ class Vocabulary:
         for word, label in numbers.items():
             try:
                 sounds[label] = self._joined_sounds(symbols[label], spellings[label], acronyms)
-            except InputError:
+            except InputError as error:
                 # An n-gram's vocabulary is whatever its text had, and no dictionary covers that.
-                if word not in taught_words and not is_ngram:
+                if word not in taught_words and (not (is_ngram or omits) or isinstance(error, LanguageError)):
                     raise
                 if word not in taught_words:
                     self.unspeakable[symbols[label]] = None
@@ -114,7 +155,7 @@ class Vocabulary:
                 )
                 # An n-gram that has the short form has it everywhere.
                 if not (is_ngram and rivals):
-                    add_phrase(words, self._voiced(pronunciations), rivals)
+                    add_phrase(words, self._voiced(list(map(self._with_stand_ins, pronunciations))), rivals)
         for key in taught:
             calls[len(sounds)] = enrolled_call(key)
             add_phrase(key, [])

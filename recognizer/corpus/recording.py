@@ -26,6 +26,7 @@ class Recording:
     """From 0; None for all channels together."""
     alternatives: str | None = None
     """A reference with sclite's ``{ a / b }``, of which `text` has the first."""
+    language: str | None = None
 
 
 def locate(name: str, folders: Sequence[Path], suffixes: Sequence[str] = ("",)) -> Path:

@@ -19,6 +19,7 @@ _NAMES = {
     "audio": "audio audiofilepath audiopath audiofile path filepath file filename wavfilename wavpath wav",
     "text": "text transcript transcription sentence reference hypothesis",
     "speaker": "speaker speakerid spk spkid clientid",
+    "language": "language lang locale",
     "intent": "intent",
     "slots": "slots",
     "start": "start starttime offset",
@@ -141,8 +142,9 @@ def recordings_from_rows(rows: Iterable[Record], path: Path, folders: list[Path]
             name = default_id(audio, start)
             unnamed[len(recordings)] = default_id(audio, start, with_folders=True)
         text, speaker, intent = (row.string(field, path) for field in ("text", "speaker", "intent"))
+        language = code if isinstance(code := row.fields.get("language"), str) else None
         labels = (text, speaker or None, intent or None, _slots(row, path))
-        recordings.append(Recording(name, locate(audio, folders), *labels, start, end))
+        recordings.append(Recording(name, locate(audio, folders), *labels, start, end, language=language))
         lines.append(row.line)
     uses = Counter(recording.id for recording in recordings)
     for index, longer_name in unnamed.items():

@@ -8,7 +8,6 @@ from recognizer.compiler.graph import Graph
 from recognizer.confidence.loop import word_loop
 from recognizer.grammar.scripts import Runaway
 from recognizer.graph.acceptor import GARBAGE
-from recognizer.lexicon.english import WEAK_WORDS
 from recognizer.model import Model, Settings
 from recognizer.search.scoring import Layout, Scorer
 from recognizer.search.viterbi import Search, SearchSpace
@@ -82,11 +81,10 @@ class Decoder:
     @cached_property
     def weak_words(self) -> frozenset[str]:
         """In a grammar that spells, "a" and "i" are letters."""
-        folded = {word: fold(word) for word in self.space.words if len(word) < 4 and self.model.english}
-        spells = any(len(word) == 1 and word.isalpha() for word in set(folded.values()) - WEAK_WORDS)
-        return frozenset(
-            word for word, plain in folded.items() if plain in WEAK_WORDS and len(plain) > spells
-        )
+        weak = language.weak_words if (language := self.model.spoken_language) else frozenset()
+        folded = {word: fold(word) for word in self.space.words if len(word) < 4}
+        spells = any(len(word) == 1 and word.isalpha() for word in set(folded.values()) - weak)
+        return frozenset(word for word, plain in folded.items() if plain in weak and len(plain) > spells)
 
     def interpret(self, words: Sequence[str]) -> Meaning:
         """The words of a lattice's path, with their intent and slots."""

@@ -21,6 +21,7 @@ from recognizer.decoding.result import Result
 from recognizer.decoding.utterance import Utterance
 from recognizer.grammar import Grammar, read_grammar
 from recognizer.grammar.readers.slots import Slots, filled, listed_values
+from recognizer.lexicon.espeak import LanguageError
 from recognizer.model import Model, Settings, load_model
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
@@ -39,7 +40,8 @@ class Recognizer:
     """Recognises the sentences of one grammar, n-gram or compiled graph.
 
     It never changes, so threads can share it; the ``with_`` methods return a new one. `slots` gives
-    replaceable rules or classes their values, as files or lists. `settings` are fields of `Settings`.
+    replaceable rules or classes their values, as files or lists. `language` is a code such as "de"; by
+    default it is the grammar's or the graph's own. `settings` are fields of `Settings`.
     """
 
     def __init__(
@@ -52,17 +54,25 @@ class Recognizer:
         lexicons: PathLike | Iterable[PathLike] = (),
         slots: Slots | None = None,
         rules: str | Iterable[str] | None = None,
+        language: str | None = None,
         **settings: Any,
     ) -> None:
-        languages = [language for language in (grammar, lm, graph) if language is not None]
-        if len(languages) != 1:
+        sources = [source for source in (grammar, lm, graph) if source is not None]
+        if len(sources) != 1:
             raise InputError("give exactly one of a grammar, an lm and a graph")
         if graph is not None:
             graph = graph if isinstance(graph, Graph) else load_graph(graph)
             model = (
                 model or graph.bundled_model or "compact"
             )  # which a graph for a user's model does not suit
-        self.model: Model = load_model(model)
+        self._given_language = language
+        self.model: Model = load_model(model).speaking(language or (graph and graph.language) or None)
+        if grammar is not None:
+            with _blaming(grammar):
+                grammar = (
+                    grammar if isinstance(grammar, Grammar) else read_grammar(grammar, language=language)
+                )
+                self.model = self._model_for(grammar)
         self.settings: Settings = self.model.settings.changed(**settings)
         self._count_beam_given = "max_active" in settings
         self.stages: list[tuple[str, Stage]] = []
@@ -71,13 +81,10 @@ class Recognizer:
             [lexicons] if isinstance(lexicons, str | os.PathLike) else lexicons, self.model
         )
         values = slots or {}
-        with _blaming(languages[0]):
+        with _blaming(sources[0]):
             if grammar is not None:
-                tree = _edited(
-                    grammar if isinstance(grammar, Grammar) else read_grammar(grammar), values, rules
-                )
-                compiler = self._compiler(lexicon)
-                self._adopt(compiler.grammar_graph(tree))
+                tree = _edited(grammar, values, rules)
+                self._adopt(self._compiler(lexicon, tree).grammar_graph(tree))
             elif lm is not None:
                 from recognizer.ngram import NgramModel, read_arpa
 
@@ -86,9 +93,8 @@ class Recognizer:
                 )
                 self._adopt(self._changed(compiled, values, rules))
             elif graph is not None:
-                self._adopt(
-                    self._changed(self._checked(graph, lexicon), values, rules, recompile=bool(lexicon))
-                )
+                recompile = bool(lexicon) or self.language != graph.language
+                self._adopt(self._changed(self._checked(graph, lexicon), values, rules, recompile))
 
     def decode(self, audio: Audio, sample_rate: int = SAMPLE_RATE) -> Result:
         """Recognise one utterance: an audio file, or an array of samples at `sample_rate`."""
@@ -127,16 +133,18 @@ class Recognizer:
     def with_grammar(self, grammar: Grammar) -> "Recognizer":
         """Another grammar, with the same model, settings and added pronunciations."""
         other = copy.copy(self)
-        other.stages = []
-        other._adopt(other._compiler(self.graph.lexicon).grammar_graph(grammar))
+        other.stages, other.model = [], self._model_for(grammar)
+        other._adopt(other._compiler(self.graph.lexicon, grammar).grammar_graph(grammar))
         return other
 
     def can_say(self, words: Iterable[str]) -> bool:
         """Whether each word has a pronunciation, a guessed one or an enrolled take."""
-        vocabulary = self._compiler(self.graph.lexicon).vocabulary
+        vocabulary = self._compiler(self.graph.lexicon, self.graph.grammar).vocabulary
         taught = {word for key in vocabulary.enrolled for word in key}
         try:
             return all(fold(word) in taught or vocabulary.sounds(word) for word in words)
+        except LanguageError:
+            raise
         except InputError:
             return False
 
@@ -146,6 +154,10 @@ class Recognizer:
     @property
     def graph(self) -> Graph:
         return self.decoder.graph
+
+    @property
+    def language(self) -> str:
+        return self.model.language
 
     @property
     def notices(self) -> list[str]:
@@ -158,7 +170,7 @@ class Recognizer:
             if grammar
             else (),
         }
-        notes = [str(note) for note in grammar.notes] if grammar else []
+        notes = self.model.language_notes + ([str(note) for note in grammar.notes] if grammar else [])
         return notes + [message.format(_some_of(words)) for message, words in kinds.items() if words]
 
     @property
@@ -168,6 +180,7 @@ class Recognizer:
         described = [
             model.units_digest,
             model.calibration,
+            model.language,
             self.decoder.space.words,
             grammar and grammar.to_json(),
         ]
@@ -194,8 +207,11 @@ class Recognizer:
         other._adopt(other._changed(self.graph, values, rules))
         return other
 
-    def _compiler(self, lexicon: str) -> Compiler:
-        return Compiler(self.model, lexicon, self.stages)
+    def _model_for(self, grammar: Grammar) -> Model:
+        return self.model.speaking(self._given_language or grammar.language)
+
+    def _compiler(self, lexicon: str, grammar: Grammar | None = None) -> Compiler:
+        return Compiler(self.model, lexicon, self.stages, grammar=grammar)
 
     def _checked(self, graph: Graph, lexicon: str) -> Graph:
         if not graph.suits(self.model):
@@ -212,16 +228,18 @@ class Recognizer:
     ) -> Graph:
         if not values and rules is None and not recompile:
             return graph
-        compiler = self._compiler(graph.lexicon)
         if graph.grammar is None:
             if rules is not None:
                 raise InputError("an n-gram has no rules to activate")
-            if not values:
-                raise InputError("a compiled n-gram cannot take new pronunciations; give them to `compile`")
-            return compiler.with_classes(
+            if not values or self.language != graph.language:
+                raise InputError(
+                    "a compiled n-gram cannot take a lexicon or a language; give them to `compile`"
+                )
+            return self._compiler(graph.lexicon).with_classes(
                 graph, {name: listed_values(each, name) for name, each in values.items()}
             )
-        return compiler.grammar_graph(_edited(graph.grammar, values, rules), None if recompile else graph)
+        grammar = _edited(graph.grammar, values, rules)
+        return self._compiler(graph.lexicon, grammar).grammar_graph(grammar, None if recompile else graph)
 
 
 def _some_of(words: Sequence[str]) -> str:

@@ -95,6 +95,9 @@ class Result:
     """Without a match: the slots to ask for again, where the rest of the best hypothesis is sure."""
     model: str | None = field(default=None, compare=False)
     """The name or file of the model that was used."""
+    language: str | None = field(default=None, compare=False)
+    """The code of the language that it listened for."""
+    mode: Literal["voice", "dtmf"] = "voice"
     error: "InputError | None" = field(default=None, compare=False)
     """Of a tag that failed on the sentence. `decode` raises it; a stream goes on, and gives it here."""
     lattice: "Lattice | None" = field(default=None, repr=False, compare=False)
@@ -115,6 +118,8 @@ class Result:
             "value": self.value,
             "words": [word.to_json() for word in self.words],
             "model": self.model,
+            "language": self.language,
+            "mode": self.mode,
             "dropped": [{"start": round(start, 3), "end": round(end, 3)} for start, end in self.dropped],
             "nbest": [alternative.to_json() for alternative in self.nbest],
         }

@@ -91,7 +91,7 @@ class Utterance:
         """The result for the frames so far. More may follow."""
         model = self._decoder.model
         if not self._frames:
-            return Result("no_match", reason="no_input", model=model.name)
+            return Result("no_match", reason="no_input", model=model.name, language=model.language)
         frames, powers = np.concatenate(self._frames), np.concatenate(self._powers)
         has_powers = len(powers) == len(frames)
         if has_powers:

@@ -111,7 +111,12 @@ class Verdict:
         if self._evidence is None:
             reason = self._reason()
             return Result(
-                "no_match", reason=reason, model=name, nbest=self._alternatives(0), lattice=self.lattice
+                "no_match",
+                reason=reason,
+                model=name,
+                language=self._model.language,
+                nbest=self._alternatives(0),
+                lattice=self.lattice,
             )
         judgement, words = self._judgement, self._hypotheses[0].words
         meaning, path = self._meaning(words), self._path
@@ -124,6 +129,7 @@ class Verdict:
             "slot_confidences": {slot: self._slot_confidence(meaning, slot) for slot in meaning.slots},
             "nbest": nbest,
             "model": name,
+            "language": self._model.language,
             "lattice": self.lattice,
             "alignment": FrameAlignment(path.units[spoken], path.ends[spoken], path.trace.rows, excess),
             "evidence": self._evidence,

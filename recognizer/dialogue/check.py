@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from recognizer.compiler.compiler import Compiler, read_lexicons
+from recognizer.compiler.compiler import model_vocabulary, read_lexicons
 from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.dialogue.likeness import Likeness
 from recognizer.grammar import Grammar
@@ -17,6 +17,7 @@ from recognizer.grammar.review import (
     used_rules,
 )
 from recognizer.grammar.rivals import rivals
+from recognizer.lexicon.espeak import LanguageError
 from recognizer.model import Model, load_model
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
@@ -34,9 +35,10 @@ def check_grammar(
     lexicons: Iterable[PathLike] = (),
     slots: Mapping[str, PathLike] | None = None,
     rules: Iterable[str] | None = None,
+    language: str | None = None,
 ) -> list[Finding]:
     """The findings in order of file and line. What can be read of a faulty grammar is checked too."""
-    grammar, problems, departures = read_with_problems(path)
+    grammar, problems, departures = read_with_problems(path, language)
     findings = [Finding.from_error(problem) for problem in problems]
     findings += [
         Finding.from_error(each)._replace(severity="warning", kind="departure") for each in departures
@@ -51,20 +53,31 @@ def check_grammar(
             except InputError as error:
                 findings.append(Finding.from_error(error))
         loaded = load_model(model or "accurate")  # its templates alone are needed, and those need no download
-        vocabulary = Compiler(loaded, read_lexicons(lexicons, loaded)).vocabulary
         findings += [*unused_rules(grammar), *omissions(grammar), *tag_faults(grammar)]
         if grammar.unfilled and is_templates(path):  # elsewhere, a rule is empty because its author said so
             message = (
                 f"left out the sentences that need {', '.join(grammar.unfilled)}; --slot can give values"
             )
             findings.append(Finding("warning", "left out", message, grammar.path))
-        findings += _pronunciations(grammar, files, vocabulary)
         try:
             findings += (f for f in sentence_faults(grammar) if not (problems and f.kind == "empty"))
-            findings += _sound_alikes(grammar, Likeness(loaded, vocabulary))
         except InputError as error:
             findings.append(Finding.from_error(error))
+        findings += _sounds(grammar, files, loaded, lexicons)
     return sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
+
+
+def _sounds(
+    grammar: Grammar, files: Mapping[str, str], model: Model, lexicons: Iterable[PathLike]
+) -> Iterator[Finding]:
+    try:
+        model = model.speaking(grammar.language)
+        vocabulary = model_vocabulary(model, read_lexicons(lexicons, model), grammar.word_languages)
+        yield from _pronunciations(grammar, files, vocabulary)
+        yield from (Finding("warning", "language", note, grammar.path) for note in model.language_notes)
+        yield from _sound_alikes(grammar, Likeness(model, vocabulary))
+    except InputError as error:
+        yield Finding.from_error(error)._replace(path=str(error.path or grammar.path))
 
 
 def _pronunciations(grammar: Grammar, files: Mapping[str, str], vocabulary: Vocabulary) -> Iterator[Finding]:
@@ -85,8 +98,12 @@ def _pronunciations(grammar: Grammar, files: Mapping[str, str], vocabulary: Voca
             continue
         try:
             sounds = vocabulary.sounds(word)
+        except LanguageError:
+            raise
         except InputError as error:
-            yield Finding("error", "unspeakable", error.cause, path, line)
+            yield Finding(
+                "warning" if grammar.is_borrowed else "error", "unspeakable", error.cause, path, line
+            )
             continue
         if word in vocabulary.guessed:
             phones = " ".join(names[label] for label in min(sounds, key=lambda sound: sound[1])[0])

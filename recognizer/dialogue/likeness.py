@@ -28,10 +28,10 @@ class Likeness:
         self.model = model
         self.vocabulary = vocabulary
         self.label_names = {number: name for name, number in vocabulary.inventory.labels.items()}
-        self.phone_numbers = {phone: number for number, phone in enumerate(model.phones)}
+        self.phone_numbers = {phone: number for number, phone in enumerate(vocabulary.inventory.phones)}
         self.sounds = cache(self._sounds)
         self.unit_frames = cache(self._unit_frames)
-        alone = [self.frames((phone,)) for phone in model.phones if phone != EDGE]
+        alone = [self.frames((phone,)) for phone in self.phone_numbers if phone != EDGE]
         self.unit = float(np.median([self._dtw(*pair) for pair in combinations(alone, 2)] or 1))
 
     def distance(self, first: Sequence[Hashable], second: Sequence[Hashable]) -> float:
@@ -75,7 +75,7 @@ class Likeness:
 
     def frames(self, phones: Phones) -> np.ndarray:
         numbers = np.array([0, *(self.phone_numbers[str(phone)] for phone in phones), 0])
-        units = self.model.contexts[numbers[:-2], numbers[1:-1], numbers[2:]]
+        units = self.vocabulary.inventory.contexts[numbers[:-2], numbers[1:-1], numbers[2:]]
         return np.concatenate([self.unit_frames(unit) for unit in units.tolist()])
 
     def _unit_frames(self, unit: int) -> np.ndarray:

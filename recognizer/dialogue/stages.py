@@ -26,8 +26,9 @@ def labelled_stage(
 ) -> tuple[list[tuple[int, int, str, float]], list[float]]:
     """G, LG, PLG or CPLG as (source, target, label, cost) arcs, and each state's final cost."""
     loaded = load_model(model or "accurate")  # its units alone are needed, and those need no download
-    compiler = Compiler(loaded, read_lexicons(lexicons, loaded))
+    loaded = loaded.speaking(grammar.language)
+    compiler = Compiler(loaded, read_lexicons(lexicons, loaded), grammar=grammar)
     if stage == "G":
-        compiler.vocabulary = _OneSoundForAll(compiler.vocabulary.inventory, Lexicon(), guess=False)
+        compiler.vocabulary = _OneSoundForAll(compiler.vocabulary.inventory, Lexicon(), None)
     arcs, final_costs = compiler.labelled_stage(grammar.acceptor(), stage)
     return arcs, final_costs.tolist()

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
-from recognizer.grammar import limits
+from recognizer.grammar import limits, tree
 from recognizer.grammar.network import Networks, State
 from recognizer.grammar.recursion import call_groups, is_left_recursive
-from recognizer.grammar.tree import TYPED_ONLY, Node, Reference, Repeat, Rule, Tagged, children
+from recognizer.grammar.tree import TYPED_ONLY, Choice, Node, Reference, Repeat, Rule, Tagged, children
 from recognizer.grammar.values import SlotValue
 from recognizer.graph.acceptor import EPSILON, GARBAGE, Acceptor, AcceptorBuilder
 from recognizer.support.errors import InputError
@@ -21,16 +22,45 @@ def build_acceptor(
     values: Mapping[str, list[SlotValue]],
     inline: bool,
     lead_ins: Sequence[Sequence[str]] = (),
+    limited: bool = True,
 ) -> Acceptor:
     """The rules in `values` are calls, or with `inline` are written out as their values."""
-    groups = call_groups(rules, active, values)
-    _check_size(
-        rules, groups, active, {name: len(listed) if inline else 1 for name, listed in values.items()}
-    )
+    groups, known = call_groups(rules, active, values), dict[object, Node]()
+    rules = {
+        name: replace(rules[name], body=_words_only(rules[name].body, known))
+        for group in groups
+        for name in group
+    }
+    if limited:
+        _check_size(
+            rules, groups, active, {name: len(listed) if inline else 1 for name, listed in values.items()}
+        )
     left_recursive = {name for group in groups if is_left_recursive(rules, group) for name in group}
     return _Expansion(Networks(rules, values), groups, () if inline else values, left_recursive).run(
         active, lead_ins
     )
+
+
+def _words_only(node: Node, known: dict[object, Node]) -> Node:
+    """Without tags, and with equal nodes made one, so that `Networks` can share their states."""
+    key: object = node
+    if isinstance(node, Tagged):
+        return _words_only(node.item, known)
+    if isinstance(node, Reference):
+        key = node = Reference(node.rule)
+    elif isinstance(node, Repeat):
+        node = replace(node, item=_words_only(node.item, known))
+        key = id(node.item), node.least, node.most, node.probability
+    elif isinstance(node, Choice):
+        node = replace(node, items=tuple([_words_only(item, known) for item in node.items]))
+        key = Choice, node.weights, node.absolute, *map(id, node.items)
+    elif not isinstance(node, str):
+        parts = [_words_only(item, known) for item in node.items]
+        items = [
+            item for part in parts for item in (part.items if isinstance(part, tree.Sequence) else [part])
+        ]
+        node, key = tree.sequence(items), (tree.Sequence, *map(id, items))
+    return known.setdefault(key, node)
 
 
 def _check_size(
@@ -46,7 +76,7 @@ def _check_size(
         inner = sum(map(size, children(node)))
         if isinstance(node, Repeat):
             return (inner + 2) * (max(node.least, 1) if node.most is None else node.most) + 1
-        return inner + 2 if isinstance(node, Tagged) else max(inner, 1)
+        return max(inner, 1)
 
     def refuse(name: str) -> InputError:
         cause = (

@@ -17,7 +17,7 @@ from recognizer.grammar.meaning import Parse, interpret
 from recognizer.grammar.network import Event, Networks
 from recognizer.grammar.recursion import call_groups
 from recognizer.grammar.scripts import TagError
-from recognizer.grammar.spoken import spoken_words
+from recognizer.grammar.spoken import respelled, spoken_words
 from recognizer.grammar.tree import (
     TYPED_ONLY,
     VOID,
@@ -30,10 +30,12 @@ from recognizer.grammar.tree import (
     node_from_json,
     node_to_json,
     substitute,
+    words_in,
 )
 from recognizer.grammar.values import SlotValue, slot_values
 from recognizer.grammar.walks import Walks
 from recognizer.graph.acceptor import Acceptor
+from recognizer.language import ENGLISH, Language, base_of, row_for
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
 
@@ -54,6 +56,15 @@ class Grammar:
     """Phrases that may come before any sentence, such as wake words. They are left out of its text."""
     notes: tuple[InputError, ...] = field(default=(), compare=False, repr=False)
     """What was left out of it as it was read, and why. They are not stored."""
+    language: str | None = None
+    """The code of the one that it declares."""
+    word_languages: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
+    """For the folded words that are marked with other languages, their codes. An empty one is its own."""
+    is_borrowed: bool = False
+    """True for Home Assistant's sentences in another language than English, which the user cannot mend.
+
+    Words that cannot be said are then left out, and the limit on size does not hold.
+    """
 
     @property
     def path(self) -> str | None:
@@ -83,12 +94,32 @@ class Grammar:
         """Make `rule` replaceable and give it `values`: `SlotValue`s, or whatever `slot_values` takes."""
         if not (isinstance(values, list) and all(isinstance(value, SlotValue) for value in values)):
             values = slot_values(values)
-        return replace(self, values=self.values | {self.rule_name(rule): list(values)})
+        name = self.rule_name(rule)
+        marked = self._with_languages_of(name, values) if self.word_languages else {}
+        return replace(self, values=self.values | {name: list(values)}, word_languages=marked)
 
-    def with_lead_ins(self, phrases: Iterable[str]) -> "Grammar":
-        """A phrase's first word is often lost, so each may also come without it."""
+    def _with_languages_of(self, rule: str, values: list[SlotValue]) -> dict[str, tuple[str, ...]]:
+        """New values are in the language that all the rule's own words are marked with, if there is one."""
+        marked = dict(self.word_languages)
+        own = [set(marked.get(fold(word), ())) - {""} for word in words_in(self.rules[rule].body)]
+        codes = set.intersection(*own) if own else set()
+        plain = {fold(word) for each in self.rules.values() for word in words_in(each.body)} if codes else ()
+        for word in {fold(word) for value in values for word in value.words}:
+            if codes or word in marked:
+                marked[word] = tuple(sorted({*marked.get(word, [""] * (word in plain)), *(codes or [""])}))
+        return marked
+
+    def with_lead_ins(self, phrases: Iterable[str], language: str | None = None) -> "Grammar":
+        """A phrase's first word is often lost, so each may also come without it.
+
+        They may be said as `language` has them, as well as in the grammar's own.
+        """
         said = [words[lost:] for words in map(spoken_words, phrases) for lost in (0, 1) if words[lost:]]
-        return replace(self, lead_ins=tuple(dict.fromkeys([*self.lead_ins, *said])))
+        marked = dict(self.word_languages)
+        if language and base_of(language) != base_of(self.language or ENGLISH.code):
+            for word in (fold(word) for words in said for word in words):
+                marked[word] = tuple(sorted({"", language, *marked.get(word, ())}))
+        return replace(self, lead_ins=tuple(dict.fromkeys([*self.lead_ins, *said])), word_languages=marked)
 
     def without_word(self, word: str) -> "Grammar":
         """The grammar less every sentence that has this word."""
@@ -125,18 +156,30 @@ class Grammar:
         Inlined, it has the grammar's own sentences and no more: no lead-ins.
         """
         lead_ins = () if inline_values else self.lead_ins
-        return build_acceptor(self.rules, self.active, self.values, inline_values, lead_ins)
+        return build_acceptor(
+            self.rules, self.active, self.values, inline_values, lead_ins, not self.is_borrowed
+        )
 
     def parse(self, words: Sequence[str] | str) -> Parse | None:
         """The likeliest reading of `words`, or of a typed sentence; None if the grammar rejects it."""
         if isinstance(words, str):
             broken = re.sub(r"(?<=\w)-(?=\w)", " ", words)
             forms = dict.fromkeys([tuple(words.split()), spoken_words(words), spoken_words(broken)])
-            return next(filter(None, map(self.parse, forms)), None)
+            if found := next(filter(None, map(self.parse, forms)), None):
+                return found
+            language = row_for(self.language or ENGLISH.code)
+            if language.capitals or language.compounds:
+                return self.parse(respelled(spoken_words(broken), self._spellings(language), language))
+            return None
         for lead_in, rest in self._openings(words):
-            if found := fill_chart(self.networks, self.active, rest).derivations:
-                return self._interpret(*found[0], lead_in)
+            if derivations := fill_chart(self.networks, self.active, rest).derivations:
+                return self._interpret(*derivations[0], lead_in)
         return None
+
+    def _spellings(self, language: Language) -> dict[str, str]:
+        words = [word for rule in self.rules.values() for word in words_in(rule.body)]
+        words += (word for values in self.values.values() for value in values for word in value.words)
+        return {language.fold(word): word for word in words}
 
     def _openings(self, words: Sequence[str]) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
         for lead_in in ((), *self.lead_ins):
@@ -198,6 +241,9 @@ class Grammar:
             "version": FORMAT_VERSION,
             "headers": self.headers,
             "lead_ins": self.lead_ins,
+            "language": self.language,
+            "word_languages": self.word_languages,
+            "is_borrowed": self.is_borrowed,
             "active": list(self.active),
             "rules": [
                 [rule.name, node_to_json(rule.body), rule.public, rule.path, rule.line]
@@ -222,7 +268,10 @@ class Grammar:
             rule: [SlotValue(tuple(words.split(" ")), value, cost) for words, value, cost in listed]
             for rule, listed in data["values"].items()
         }
-        return cls(rules, tuple(data["active"]), values, headers, tuple(map(tuple, data.get("lead_ins", ()))))
+        lead_ins = tuple(map(tuple, data.get("lead_ins", ())))
+        marked = {word: tuple(codes) for word, codes in data.get("word_languages", {}).items()}
+        language = data.get("language"), marked, data.get("is_borrowed", False)
+        return cls(rules, tuple(data["active"]), values, headers, lead_ins, (), *language)
 
 
 def _from_text(text: str) -> Grammar:

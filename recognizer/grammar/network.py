@@ -5,7 +5,7 @@ costs little even in a list of 100,000 phrases. Alternatives that begin alike sh
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from recognizer.grammar import tags
@@ -28,6 +28,7 @@ _ORDER_COST = 1e-12
 RULE_END = ""  # in a first set: the rule may end here
 # Past these a state has no first set, which bounds the sets' memory and the recursion that makes them.
 _LARGEST_FIRST_SET, _DEEPEST_FIRST_SET = 500, 100
+_LONGEST_SHARED = 16  # items
 
 
 class Arcs(NamedTuple):
@@ -44,13 +45,14 @@ class State:
     A rule's end has no `then`. Threads may race to fill `arcs`: either result is a whole automaton.
     """
 
-    __slots__ = ("tails", "then", "arcs", "absorbs")
+    __slots__ = ("tails", "then", "arcs", "absorbs", "earlier")
 
     def __init__(self, tails: list[Tail], then: "State | None", absorbs: bool = False) -> None:
         self.tails = tails
         self.then = then
         self.absorbs = absorbs  # just after GARBAGE, which in a typed sentence may take more words
         self.arcs: Arcs | None = None
+        self.earlier: dict[tuple[int, ...], State] | None = None
 
     def expand(self) -> Arcs:
         if self.arcs is None:
@@ -126,9 +128,27 @@ def _items(node: Node) -> tuple[Any, ...]:
     return node.items if isinstance(node, Sequence) else (node,)
 
 
+def _shared(items: tuple[Any, ...], then: State, make: Callable[[], State]) -> State:
+    """Alternatives that end in the very same nodes go through the same states."""
+    if then.earlier is None:
+        then.earlier = {}
+    key = tuple(map(id, items))
+    return then.earlier.get(key) or then.earlier.setdefault(key, make())
+
+
+def _state_before(items: tuple[Any, ...], done: int, then: State) -> State:
+    if len(items) - done > _LONGEST_SHARED:
+        return State([(items, done, 1.0)], then)
+    return _shared(items[done:], then, lambda: State([(items, done, 1.0)], then))
+
+
 def _state_for(node: Node, then: State) -> State:
-    if not isinstance(node, Choice):
-        return State([(_items(node), 0, 1.0)], then)
+    if isinstance(node, Choice):
+        return _shared((node, None), then, lambda: _choice(node, then))
+    return _state_before(_items(node), 0, then)
+
+
+def _choice(node: Choice, then: State) -> State:
     weights = node.weights or (1.0,) * len(node.items)
     state = State([(_items(item), 0, w) for item, w in zip(node.items, weights, strict=True) if w > 0], then)
     if node.absolute:
@@ -161,6 +181,8 @@ def _add_group(arcs: Arcs, group: list[Tail], then: State, cost: float) -> None:
         arcs.empties.append((None, then, cost))
     elif len(group) == 1 and done + 1 == len(items):
         _add_arcs(arcs, items[done], then, cost)
+    elif len(group) == 1:
+        _add_arcs(arcs, items[done], _state_before(items, done + 1, then), cost)
     else:
         rest = State([(items, done + 1, weight) for items, done, weight in group], then)
         _add_arcs(arcs, items[done], rest, cost)
@@ -180,7 +202,7 @@ def _add_arcs(arcs: Arcs, item: Any, then: State, cost: float) -> None:
         closing = State([(((CLOSE, item.actions),), 0, 1.0)], then)
         arcs.empties.append(((OPEN, None), _state_for(item.item, closing), cost))
     elif isinstance(item, Repeat):
-        arcs.empties.append((None, _repeat(item, then), cost))
+        arcs.empties.append((None, _shared((item, None), then, lambda: _repeat(item, then)), cost))
     else:
         arcs.empties.append((None, _state_for(item, then), cost))
 

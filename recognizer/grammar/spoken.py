@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping, Sequence
 
+from recognizer.language import Language
 from recognizer.support.text import fold
 
 _BREAKS = re.compile(r"""[\s;!?"()\[\]{}<>|“”„«»¿¡…–—、。，！？]+|(?<!\d)[,:]|[,:](?!\d)|\.{2,}|-{2,}""")
@@ -10,6 +12,7 @@ _QUOTED = re.compile(r"(?<!\S)['‘]([^'‘’]+)['’](?!\w)")
 _INITIALS = re.compile(r"(?:[^\W\d]\.){2,}")
 _ABBREVIATIONS = frozenset({"dr.", "jr.", "mr.", "mrs.", "ms.", "mt.", "sr.", "st.", "vs."})
 _SPOKEN_SIGNS = frozenset("&+@%=#$€£°")
+_LONGEST_COMPOUND = 120
 _DECORATION = "*_~-/\\•·‘"
 
 
@@ -22,6 +25,30 @@ def spoken_words(text: str) -> tuple[str, ...]:
     tokens = _BREAKS.sub(" ", _QUOTED.sub(r"\1", text)).split()
     words = (_trim(token, following) for token, following in zip(tokens, [*tokens[1:], ""], strict=False))
     return tuple(word for word in words if word in _SPOKEN_SIGNS or any(map(str.isalnum, word)))
+
+
+def respelled(words: Sequence[str], spellings: Mapping[str, str], language: Language) -> list[str]:
+    """Typed `words` as a grammar has them. `spellings` are its words, under the language's folded forms."""
+    return [
+        spellings.get(part, part)
+        for word in map(language.fold, words)
+        for part in (_parts(word, spellings) if language.compounds else [word])
+    ]
+
+
+def _parts(word: str, known: Mapping[str, str]) -> list[str]:
+    """The fewest known words that make a compound. Two may share a letter, as cento and otto in centotto."""
+    ways: dict[int, list[str]] = {0: []}
+    for end in range(1, min(len(word), _LONGEST_COMPOUND) + 1):
+        found = [
+            [*before, word[start:end]]
+            for length, before in ways.items()
+            for start in (length, max(length - 1, 0))
+            if word[start:end] in known
+        ]
+        if found:
+            ways[end] = min(found, key=len)
+    return ways.get(len(word), [word])
 
 
 def _trim(token: str, following: str) -> str:

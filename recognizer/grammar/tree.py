@@ -100,6 +100,10 @@ def references(node: Node) -> list[Reference]:
     return [found for level in levels(node) for found in level if isinstance(found, Reference)]
 
 
+def words_in(node: Node) -> list[str]:
+    return [found for level in levels(node) for found in level if isinstance(found, str)]
+
+
 def substitute(node: Node, change: Callable[[str | Reference], Node]) -> Node:
     """The same tree with each word and reference changed."""
     if isinstance(node, str | Reference):

@@ -1,4 +1,4 @@
-"""The bundled English dictionary, baseforms and rules."""
+"""The bundled English dictionaries and baseforms."""
 
 import bisect
 from collections.abc import Iterator
@@ -7,9 +7,8 @@ from functools import cache
 from recognizer.lexicon.entries import Lexicon, Pronunciation, WordTable
 from recognizer.lexicon.labels import CONSONANTS, VOWELS
 from recognizer.lexicon.reader import read_lexicon
-from recognizer.support.files import bundled, read_text
+from recognizer.support.files import bundled
 
-WEAK_WORDS = frozenset({"a", "an", "the", "of", "and", "i"})
 _BRITISH_COST = 1.0  # in nats
 
 
@@ -49,7 +48,3 @@ def english_lexicon() -> Lexicon:
     """All of CMUdict, British forms, and our baseforms, contractions and reductions."""
     british = SortedDictionary("british.dict", _BRITISH_COST)
     return Lexicon([CMUDICT, british]).merged(read_lexicon(bundled("lexicon", "english.baseforms")))
-
-
-def english_rules_text() -> str:
-    return read_text(bundled("lexicon", "english.rules"))

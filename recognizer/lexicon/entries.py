@@ -9,6 +9,7 @@ from recognizer.support.text import fold
 
 # In nats. Where a grammar has both "gonna" and "going to", this lets the spelling that was said win.
 REDUCTION_COST = 1.0
+MAX_VARIANTS = 8
 
 
 class Pronunciation(NamedTuple):
@@ -22,6 +23,22 @@ def distinct(pronunciations: Iterable[Pronunciation]) -> list[Pronunciation]:
     for phones, cost in pronunciations:
         costs[phones] = min(cost, costs.get(phones, cost))
     return [Pronunciation(*entry) for entry in costs.items()]
+
+
+def cheapest(sounds: Iterable[Pronunciation], most: int = MAX_VARIANTS) -> list[Pronunciation]:
+    return sorted(distinct(sounds), key=lambda sound: sound.cost)[:most]
+
+
+def joined(
+    parts: Iterable[list[Pronunciation]], cost: float = 0.0, most: int = MAX_VARIANTS
+) -> list[Pronunciation]:
+    """The cheapest ways to say the parts in turn."""
+    sounds = [Pronunciation((), cost)]
+    for part in parts:
+        sounds = cheapest(
+            (Pronunciation(a.phones + b.phones, a.cost + b.cost) for a in sounds for b in part), most
+        )
+    return sounds
 
 
 class WordTable:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from recognizer.language import Language
 from recognizer.lexicon.entries import Lexicon, Pronunciation, WordTable, distinct
 from recognizer.lexicon.expressions import cost_of, expand
+from recognizer.lexicon.ipa import ipa_labels
 from recognizer.lexicon.labels import ENGLISH_LABELS, SILENCE_PHONE, normal_label
 from recognizer.support.errors import InputError
 from recognizer.support.files import MEGABYTE, PathLike, read_text
@@ -28,15 +30,22 @@ class _Entry(NamedTuple):
     sounds: list[Pronunciation]
 
 
-def read_lexicon(path: PathLike, phones: Collection[str] | None = None) -> Lexicon:
-    """With `phones`, any other label is an error."""
+def read_lexicon(
+    path: PathLike, phones: Collection[str] | None = None, language: Language | None = None
+) -> Lexicon:
+    """With `phones`, any other label is an error, unless the words have a `language` and it is IPA."""
     text = read_text(path, MAX_BYTES)
     if not any(_content_lines(text)):
         raise InputError("has no pronunciations", path)
-    return parse_lexicon(_from_spreadsheet(text, path) or text, path, phones)
+    return parse_lexicon(_from_spreadsheet(text, path) or text, path, phones, language)
 
 
-def parse_lexicon(text: str, path: PathLike | None = None, phones: Collection[str] | None = None) -> Lexicon:
+def parse_lexicon(
+    text: str,
+    path: PathLike | None = None,
+    phones: Collection[str] | None = None,
+    language: Language | None = None,
+) -> Lexicon:
     entries = []
     short_forms: dict[tuple[str, ...], set[str]] = {}
     for number, line, fields in _content_lines(text):
@@ -56,12 +65,26 @@ def parse_lexicon(text: str, path: PathLike | None = None, phones: Collection[st
             try:
                 sound = Pronunciation(tuple([spellings[label] for label in labels]), cost)
             except KeyError as error:
-                cause = f"{' '.join(words)!r} has the phone {error.args[0]!r}, which the model lacks"
-                raise InputError(cause, path, number) from None
+                try:
+                    sound = Pronunciation(_as_ipa(" ".join(labels), language, error.args[0]), cost)
+                except InputError as fault:
+                    raise InputError(f"{' '.join(words)!r} {fault.cause}", path, number) from None
             listed.setdefault(tuple(map(fold, words)), []).append(sound)
     table = WordTable({words[0]: sounds for words, sounds in listed.items() if len(words) == 1})
     phrases = {words: distinct(sounds) for words, sounds in listed.items() if len(words) > 1}
     return Lexicon([table], phrases, short_forms)
+
+
+def _as_ipa(text: str, language: Language | None, unknown: str) -> tuple[str, ...]:
+    """In English, plain letters without slashes are more likely a slip than IPA."""
+    if language is None or (language.pronouncer == "dictionary" and text.isascii() and text[0] not in "/["):
+        raise InputError(f"has the phone {unknown!r}, which the model lacks")
+    try:
+        if labels := ipa_labels(text):
+            return labels
+    except InputError as error:
+        raise InputError(f"is not in IPA: {error.cause}") from None
+    raise InputError("has no phones")
 
 
 def _from_spreadsheet(text: str, path: PathLike) -> str | None:

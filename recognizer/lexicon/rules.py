@@ -1,7 +1,7 @@
 """Phonological rules and their file format, which docs/pronunciation.md describes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from recognizer.lexicon.entries import Pronunciation
@@ -60,6 +60,28 @@ class RuleSet:
 
     def plain_phones(self, labels: Iterable[str]) -> tuple[str, ...]:
         return tuple(phone for label in labels for phone in self.plain.get(label, (label,)))
+
+    def with_rules_of(self, other: "RuleSet", rename: Callable[[str], str]) -> "RuleSet":
+        """`other` is over another alphabet, whose phones get new names."""
+
+        def renamed(name: str) -> str:
+            if name.startswith(SPOKEN):
+                return SPOKEN + renamed(name[1:])
+            return name if name == SILENCE_PHONE else rename(name)
+
+        def context(side: Context) -> Context:
+            return Context(frozenset(map(renamed, side.labels)), side.boundary)
+
+        added = (
+            Rule(
+                context(rule.left),
+                renamed(rule.label),
+                context(rule.right),
+                tuple(Pronunciation(tuple(map(renamed, phones)), cost) for phones, cost in rule.alternatives),
+            )
+            for rule in other.rules
+        )
+        return RuleSet((*self.rules, *added), self.plain, self.allophones)
 
     def written_phones(self) -> set[str]:
         """Every phone that a rule, a finer label or a fallback can put out."""

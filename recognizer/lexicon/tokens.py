@@ -1,197 +1,50 @@
-"""Pronunciations for any token of a grammar: the listed ones, or else ones made from its parts."""
+"""Pronunciations for any token of a grammar: the listed ones, or else ones that its language gives."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
 from typing import NamedTuple
 
+from recognizer.language import ENGLISH, Language
 from recognizer.lexicon.english import english_lexicon
+from recognizer.lexicon.english_tokens import EnglishTokens
 from recognizer.lexicon.entries import Lexicon, Pronunciation, distinct
-from recognizer.lexicon.numbers import NUMBER, Reading, number_readings
+from recognizer.lexicon.espeak_tokens import EspeakTokens
 from recognizer.support.errors import InputError
-from recognizer.support.text import fold
-from recognizer.support.units import UNITS
+from recognizer.support.files import bundled, read_text
 
 MAX_LENGTH = 200
-MAX_VARIANTS = 8
-
-_UNLIKELY = 1.0
-_AS_LETTERS = 0.3
-_LONGEST_ACRONYM = 4
-ACRONYM = re.compile(r"(?<![A-Za-z])[A-Z]{2,4}(?:'?s)?(?![A-Za-z])")
-_SYMBOLS = {
-    "&": ["and"],
-    "+": ["plus"],
-    "%": ["percent"],
-    "@": ["at"],
-    "=": ["equals"],
-    "°": ["degrees", "degree"],
-    "×": ["times", "by"],
-    "#": ["number", "hash", "pound", "sharp"],
-    "*": ["star"],
-    "~": ["tilde"],
-    "$": ["dollars", "dollar"],
-    "€": ["euros", "euro"],
-    "£": ["pounds", "pound"],
-}
-_SEPARATORS = {".": "dot", "/": "slash"}
-_UNIT = "|".join(sorted(UNITS, key=len, reverse=True))
-_PART = re.compile(
-    rf"(?P<currency>[$€£])?(?P<sign>^-)?(?P<number>{NUMBER})"
-    rf"|(?P<unit>(?:(?<=\d)|(?=°))(?:{_UNIT}))(?![a-z])"
-    r"|(?P<initials>(?<![a-z])(?:[a-z]\.)+(?:[a-z](?![a-z]))?(?:'s)?)(?![a-z])"
-    r"|(?P<word>[a-z]+(?:'[a-z]+)*)"
-    rf"|(?P<symbol>[{re.escape(''.join(_SYMBOLS))}])"
-    r"|(?P<separator>(?<=[a-z0-9])[./](?=[a-z0-9]))",
-    re.ASCII,
-)
-_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
-# What Unicode does not decompose into a plain letter and an accent.
-_PLAIN = str.maketrans(
-    dict(zip("øłđðıħ‘ʼʻ´`−⁄", "olddih'''''-/", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
-)
 
 
 class Pronounced(NamedTuple):
-    """`guessed` is true if some letters were in no dictionary. Numbers and known parts are not guesses."""
+    """`guessed` is true if some letters of an English word were in no dictionary."""
 
     pronunciations: list[Pronunciation]
     guessed: bool
 
 
-def pronounce(token: str, lexicon: Lexicon, acronyms: bool = True) -> Pronounced:
-    """What `lexicon` lacks is read as English. With `acronyms`, a few capitals may be said as letters."""
+def language_lexicon(language: Language | None, own: Lexicon) -> Lexicon:
+    """The user's entries add to those of a dictionary."""
+    return english_lexicon().merged(own) if language and language.pronouncer == "dictionary" else own
+
+
+def language_rules(language: Language) -> str:
+    return read_text(bundled("lexicon", language.rules)) if language.rules else ""
+
+
+def pronounce(
+    token: str, lexicon: Lexicon, acronyms: bool = True, language: Language = ENGLISH
+) -> Pronounced:
+    """What `lexicon` lacks is read as `language`. With `acronyms`, a few capitals may be said as letters."""
+    is_english = language.pronouncer == "dictionary"
     if listed := lexicon.get(token):
-        letters = (
-            _TokenReader(lexicon, token).letters(token.lower())
-            if acronyms and ACRONYM.fullmatch(token)
-            else []
-        )
+        letters = EnglishTokens(lexicon, token).acronym(token) if is_english and acronyms else []
         return Pronounced(distinct(listed + letters), False)
     if len(token) > MAX_LENGTH:
         raise InputError(f"the word {token[:30]!r}... is longer than the limit of {MAX_LENGTH} characters")
-    reader = _TokenReader(lexicon, token if acronyms else "")
-    sounds = reader.token(token)
+    if is_english:
+        reader = EnglishTokens(lexicon, token if acronyms else "")
+        sounds, guessed = reader.token(token), reader.guessed
+    else:
+        sounds, guessed = EspeakTokens(lexicon, language, acronyms).token(token), False
     if not sounds or not sounds[0].phones:
-        raise InputError(f"{token!r} cannot be read as English; add it with --lexicon, or enroll it")
-    return Pronounced(
-        [Pronunciation(phones, cost - sounds[0].cost) for phones, cost in sounds], reader.guessed
-    )
-
-
-def _without_accents(token: str) -> str:
-    if token.isascii():
-        return token.lower()
-    spaced = re.sub("[¼½¾⅓⅔]", r" \g<0>", re.sub("[™®©]", "", fold(token).translate(_PLAIN)))
-    letters = unicodedata.normalize("NFKD", spaced).lower().translate(_PLAIN)
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
-
-
-def _best(sounds: Iterable[Pronunciation], most: int = MAX_VARIANTS) -> list[Pronunciation]:
-    return sorted(distinct(sounds), key=lambda sound: sound.cost)[:most]
-
-
-def _joined(
-    parts: Iterable[list[Pronunciation]], cost: float = 0.0, most: int = MAX_VARIANTS
-) -> list[Pronunciation]:
-    sounds = [Pronunciation((), cost)]
-    for part in parts:
-        sounds = _best(
-            (Pronunciation(a.phones + b.phones, a.cost + b.cost) for a in sounds for b in part), most
-        )
-    return sounds
-
-
-def _possessive(stem: Pronunciation) -> Pronunciation:
-    if stem.phones[-1] in ("s", "z", "sh", "zh", "ch", "jh"):
-        return Pronunciation((*stem.phones, "ih", "z"), stem.cost)
-    voiceless = stem.phones[-1] in ("p", "t", "k", "f", "th", "pd", "td", "kd", "nt", "tq", "tf")
-    return Pronunciation((*stem.phones, "s" if voiceless else "z"), stem.cost)
-
-
-class _TokenReader:
-    def __init__(self, lexicon: Lexicon, capitals: str) -> None:
-        """The acronyms in the text `capitals` may be spelled."""
-        self._lexicon, self._acronyms = lexicon, {each.lower(): each for each in ACRONYM.findall(capitals)}
-        self.guessed = False
-
-    def token(self, token: str) -> list[Pronunciation]:
-        """Cheapest first; none if the token has letters of another script."""
-        bare = token.strip("\"!?,;:()[]“”'‘’")
-        for form in (bare, bare.rstrip("."), _without_accents(bare)):
-            if listed := self._listed(form):
-                return _best(listed + self.letters(form.lower()))
-        # A part may be in the user's lexicon whatever its script.
-        pieces = [piece for piece in re.split(r"[\s_]+|(?<=[^\W\d])-(?=[^\W\d])", bare) if piece]
-        if len(pieces) > 1:
-            return _joined(map(self.token, pieces))
-        text = _without_accents(_CAMEL_HUMP.sub(" ", bare))
-        if any(letter.isalnum() and not letter.isascii() for letter in text):
-            return []
-        parts = list(_PART.finditer(text))
-        # Each reading of a number may go with each of its unit's.
-        return _joined(
-            map(self._part, parts), most=MAX_VARIANTS * (3 if any(part["unit"] for part in parts) else 1)
-        )
-
-    def letters(self, word: str) -> list[Pronunciation]:
-        """An acronym's, in the plural too."""
-        if word not in self._acronyms:
-            return []
-        if self._acronyms[word].endswith("s"):
-            return [_possessive(self._spelled(word[:-1].rstrip("'"), _AS_LETTERS)[0])]
-        return self._spelled(word, _AS_LETTERS)[:1]
-
-    def _part(self, part: re.Match[str]) -> list[Pronunciation]:
-        if part["word"] or part["unit"]:
-            return self._unit(part["unit"]) if part["unit"] else self._word(part["word"])
-        if part["initials"]:
-            letters = self._spelled(part["initials"].removesuffix("'s"))
-            return list(map(_possessive, letters)) if part["initials"].endswith("'s") else letters
-        if part["separator"]:
-            return self._read([("", 0.0), (_SEPARATORS[part["separator"]], 0.0)])
-        if part["symbol"]:
-            return self._read([(name, 0.0) for name in _SYMBOLS[part["symbol"]]])
-        sign = self._read([("minus", 0.0), ("negative", _UNLIKELY)] if part["sign"] else [("", 0.0)])
-        units = [*_SYMBOLS[part["currency"]], ""] if part["currency"] else [""]
-        number = self._read(number_readings(part["number"]))
-        return _joined([sign, number, self._read([(unit, 0.0 if unit else _UNLIKELY) for unit in units])])
-
-    def _read(self, readings: list[Reading]) -> list[Pronunciation]:
-        """Each reading gets its share of the variants."""
-        different = dict(readings)
-        share = max(1, MAX_VARIANTS // len(different))
-        sounds = (_joined(map(self._word, words.split()), cost)[:share] for words, cost in different.items())
-        return _best(sound for some in sounds for sound in some)
-
-    def _word(self, word: str) -> list[Pronunciation]:
-        if listed := self._listed(word):
-            return listed + self.letters(word)
-        if word in self._acronyms and self._acronyms[word].endswith("s"):
-            return list(map(_possessive, self._word(word[:-1].rstrip("'")))) + self.letters(word)
-        if word.endswith("'s"):
-            return list(map(_possessive, self._word(word[:-2])))
-        self.guessed = True
-        if not re.search("[aeiouy]", word):
-            return self._spelled(word)
-
-        from recognizer.lexicon.g2p import english_guesser
-
-        guesses = english_guesser().guess(word)
-        if len(word) <= _LONGEST_ACRONYM or not guesses:
-            guesses += self._spelled(word, _UNLIKELY)[:1]
-        return self.letters(word) + guesses
-
-    def _unit(self, symbol: str) -> list[Pronunciation]:
-        """In full, or as its letters, as in "5G" and "room 12A"."""
-        names = (self._read([(name, 0.0)])[0] for name in UNITS[symbol])
-        letters = self._spelled(symbol.lstrip("°"), _AS_LETTERS)[0]
-        return [*names, letters]
-
-    def _spelled(self, word: str, cost: float = 0.0) -> list[Pronunciation]:
-        return _joined((self._listed(f"{letter}.") for letter in word if letter.isalpha()), cost)
-
-    def _listed(self, word: str) -> list[Pronunciation]:
-        """Later variants cost a little more, so that a long token keeps its parts' first ones."""
-        sounds = self._lexicon.get(word) or english_lexicon().get(word)
-        return [Pronunciation(phones, cost + 0.1 * rank) for rank, (phones, cost) in enumerate(sounds)]
+        how, remedy = ("as English", "give its --language, ") if is_english else (f"in {language.code}", "")
+        raise InputError(f"{token!r} cannot be read {how}; {remedy}add it with --lexicon, or enroll it")
+    return Pronounced([Pronunciation(phones, cost - sounds[0].cost) for phones, cost in sounds], guessed)

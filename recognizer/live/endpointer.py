@@ -107,7 +107,9 @@ class Endpointer:
         ):
             return []
         since, self._idle_since = self._idle_since, self.heard
-        result = Result("no_match", reason="no_input", model=self.recognizer.model.name)
+        result = Result(
+            "no_match", reason="no_input", model=self.recognizer.model.name, language=self.recognizer.language
+        )
         return [Turn(since, self.heard, result, self.heard, since)]
 
     def _hear(self, samples: np.ndarray, afresh: bool = False) -> None:

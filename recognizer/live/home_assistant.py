@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from websockets.exceptions import WebSocketException
@@ -15,7 +15,7 @@ from recognizer.grammar.readers.entities import ENTITIES
 from recognizer.grammar.readers.sentence_templates import lone_sentence
 from recognizer.grammar.readers.slots import filled, rules_of_list
 from recognizer.grammar.spoken import spoken_words
-from recognizer.grammar.tree import Node, Rule, choice, levels
+from recognizer.grammar.tree import Node, Rule, choice, words_in
 from recognizer.live.home_api import ANSWERS, TRIGGERS, BadToken, Names, Refused, logged_in, websocket_url
 from recognizer.support.errors import InputError
 from recognizer.support.files import cache_folder, read_text, write_text
@@ -27,18 +27,18 @@ _LISTS, _SENTENCES = (ENTITIES, "area", "floor"), (TRIGGERS, ANSWERS)
 
 
 class Home:
-    """Gives `use` a recognizer with the home's names, each time that they change."""
+    """Gives `use` each language's recognizer with the home's names, each time that they change."""
 
     def __init__(
         self,
         url: str,
         token: str,
-        recognizer: Recognizer,
+        recognizers: Sequence[Recognizer],
         use: Callable[[Recognizer], object],
         report: Callable[[str], object],
     ) -> None:
         self._url, self._token = websocket_url(url), token
-        self._recognizer, self._use, self._report = recognizer, use, report
+        self._recognizers, self._use, self._report = recognizers, use, report
         self._file = cache_folder() / "homes" / f"{hashlib.sha256(self._url.encode()).hexdigest()[:16]}.json"
         self._names: Names = {}
         with suppress(InputError, ValueError):  # the last names serve until Home Assistant answers
@@ -71,46 +71,56 @@ class Home:
             wait = min(2 * wait, LAST_RETRY)
 
     def _take(self, names: Names) -> None:
-        recognizer, grammar = self._recognizer, self._recognizer.graph.grammar
-        if names == self._names or grammar is None:
+        if names == self._names:
             return
+        self._recognizers = [self._with_names(each, names) for each in self._recognizers]
+        for recognizer in self._recognizers:
+            self._use(recognizer)
+        self._names = names
+        with suppress(InputError, OSError):
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_text(self._file, json.dumps(names))
+
+    def _with_names(self, recognizer: Recognizer, names: Names) -> Recognizer:
+        if (grammar := recognizer.graph.grammar) is None:
+            return recognizer
         sayable: Names = {kind: [] for kind in _LISTS}
         left_out = []
         for kind in _LISTS:
             for each in names[kind]:
-                if self._can_say(name := each[0] if kind == ENTITIES else each):
+                words = spoken_words(name := each[0] if kind == ENTITIES else each)
+                if words and recognizer.can_say(words):
                     sayable[kind].append(each)
                 else:
                     left_out.append(name)
         slots = {kind: listed for kind, listed in sayable.items() if rules_of_list(grammar, kind)}
         if all(names.get(kind, []) == self._names.get(kind, []) for kind in _SENTENCES):
-            self._recognizer = recognizer.with_slots(slots)
+            recognizer = recognizer.with_slots(slots)
         else:
-            self._recognizer = recognizer.with_grammar(self._with_sentences(filled(grammar, slots), names))
-        self._use(self._recognizer)
-        self._names = names
+            recognizer = recognizer.with_grammar(
+                self._with_sentences(recognizer, filled(grammar, slots), names)
+            )
         self._report("names: {} of things, {} of areas, {} of floors".format(*map(len, sayable.values())))
         if left_out:
-            self._report(f"warning: cannot pronounce {left_out[:10]}; give each an alias")
-        with suppress(InputError, OSError):
-            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_text(self._file, json.dumps(names))
+            self._report(
+                f"warning: cannot pronounce {left_out[:10]} in {recognizer.language}; give each an alias"
+            )
+        return recognizer
 
-    def _with_sentences(self, grammar: Grammar, names: Names) -> Grammar:
-        rules = {
-            kind: Rule(kind, choice(bodies), True)
-            for kind in _SENTENCES
-            if (bodies := [body for text in names.get(kind, ()) if (body := self._sentence(kind, text))])
-        }
+    def _with_sentences(self, recognizer: Recognizer, grammar: Grammar, names: Names) -> Grammar:
+        rules = {}
+        for kind in _SENTENCES:
+            if bodies := [
+                body for text in names.get(kind, ()) if (body := self._sentence(recognizer, kind, text))
+            ]:
+                rules[kind] = Rule(kind, choice(bodies), True)
         active = (*(name for name in grammar.active if name not in _SENTENCES), *rules)
         return dataclasses.replace(grammar, rules={**grammar.rules, **rules}, active=active)
 
-    def _sentence(self, kind: str, template: str) -> Node | None:
+    def _sentence(self, recognizer: Recognizer, kind: str, template: str) -> Node | None:
         try:
-            body, wildcards = lone_sentence(template)
-            if not self._recognizer.can_say(
-                node for level in levels(body) for node in level if isinstance(node, str)
-            ):
+            body, wildcards = lone_sentence(template, recognizer.language)
+            if not recognizer.can_say(words_in(body)):
                 raise InputError("a word of it cannot be pronounced")
         except InputError as error:
             self._report(f"warning: left out the {kind} {template!r}: {error.cause}")
@@ -120,7 +130,3 @@ class Home:
                 f"warning: of the {kind} {template!r}, left out what needs the wildcard {wildcards[0]}"
             )
         return body
-
-    def _can_say(self, name: str) -> bool:
-        words = spoken_words(name)
-        return bool(words) and self._recognizer.can_say(words)

@@ -9,14 +9,14 @@ import math
 import os
 import signal
 import socket
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from typing import cast
 
 import numpy as np
-from wyoming.asr import Transcript
+from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioChunkConverter, AudioStart, AudioStop
 from wyoming.error import Error
 from wyoming.event import Event, async_read_event, async_write_event
@@ -28,6 +28,7 @@ from recognizer.audio import SAMPLE_RATE
 from recognizer.decoding.recognizer import Recognizer
 from recognizer.decoding.result import Result
 from recognizer.grammar.scripts import TagError
+from recognizer.language import closest_code
 from recognizer.live.announce import announced
 from recognizer.live.blocks import Blocks
 from recognizer.live.handover import Handover, Handovers
@@ -131,27 +132,40 @@ class _Waking:
 
 
 class Server:
-    """`recognizer` may be replaced while it serves. `report` is told of each refused client."""
+    """A recognizer for each language, of which the first is the default. `report` is told of refusals."""
 
     def __init__(
         self,
-        recognizer: Recognizer | None,
-        language: str = "en",
+        recognizers: Sequence[Recognizer],
         limits: Limits | None = None,
         report: Callable[[str], object] = lambda message: None,
         wake: WakePhrases | None = None,
     ) -> None:
         self._wake = wake
-        self.recognizer, self._language, self._report = recognizer, language, report
+        self._recognizers, self._report = {each.language: each for each in recognizers}, report
         self._limits = limits or Limits()
         self._clients, self._handovers = 0, Handovers()
         self._decoders = asyncio.Semaphore(os.cpu_count() or 1)
 
+    def use(self, recognizer: Recognizer) -> None:
+        """In place of the one for its language, from the next utterance on."""
+        self._recognizers[recognizer.language] = recognizer
+
+    def _recognizer_for(self, language: object) -> Recognizer:
+        if not self._recognizers:
+            raise _Refusal("no-grammar", "this service only detects wake phrases")
+        code = closest_code(str(language), self._recognizers) if language else next(iter(self._recognizers))
+        if code is None:
+            raise _Refusal(
+                "no-language", f"this service has {', '.join(self._recognizers)}, not {language!r:.40}"
+            )
+        return self._recognizers[code]
+
     async def start(self, host: str = "127.0.0.1", port: int = 10300) -> asyncio.Server:
         hiss = np.random.default_rng(0).standard_normal(SAMPLE_RATE, np.float32)
-        if self.recognizer:  # no client should wait for the kernels
+        for recognizer in self._recognizers.values():  # no client should wait for the kernels
             with contextlib.suppress(TagError):
-                self.recognizer.decode(hiss)
+                recognizer.decode(hiss)
         try:
             return await asyncio.start_server(self._serve, host, port)
         except OSError as error:
@@ -210,10 +224,10 @@ class Server:
             try:
                 async with asyncio.timeout(limits.waiting_seconds) as deadline:
                     if utterance := await self._hear(reader, writer, deadline):
-                        if self.recognizer is None:
-                            raise _Refusal("no-grammar", "this service only detects wake phrases")
+                        samples, start, language = utterance
+                        recognizer = self._recognizer_for(language)
                         async with self._decoders:
-                            result = await asyncio.to_thread(_decode, self.recognizer, *utterance)
+                            result = await asyncio.to_thread(_decode, recognizer, samples, start)
                         await async_write_event(self._transcript(result), writer)
             except TimeoutError:
                 raise _Refusal("timeout", f"no utterance ended in {limits.waiting_seconds:g} s") from None
@@ -224,12 +238,12 @@ class Server:
 
     async def _hear(
         self, reader: _BoundedReader, writer: asyncio.StreamWriter, deadline: asyncio.Timeout
-    ) -> tuple[np.ndarray, float] | None:
-        """Answer events until an utterance is whole: its samples, and the time at which its command starts.
+    ) -> tuple[np.ndarray, float, object] | None:
+        """Answer events until an utterance is whole: its samples, when its command starts, and its language.
 
         None if the client leaves, or wanted wake phrases.
         """
-        recording, waking, handover = None, None, None
+        recording, waking, handover, language = None, None, None, None
         peer = (writer.get_extra_info("peername") or [""])[0]
         keep, nothing = partial(self._handovers.keep, peer), np.zeros(0, np.float32)
         try:
@@ -238,13 +252,15 @@ class Server:
                     await async_write_event(self._info().event(), writer)
                 elif Ping.is_type(event.type):
                     await async_write_event(Pong(Ping.from_event(event).text).event(), writer)
+                elif Transcribe.is_type(event.type):
+                    language = event.data.get("language")
                 elif Detect.is_type(event.type):
                     if self._wake is None:
                         raise _Refusal("no-wake", "this service was started without --wake")
                     waking = _Waking(self._wake, event.data.get("names"), keep)
                 elif AudioStart.is_type(event.type):
                     recording = None
-                    if self._wake and self.recognizer is None:
+                    if self._wake and not self._recognizers:
                         waking = waking or _Waking(self._wake, None, keep)
                 elif AudioChunk.is_type(event.type):
                     if not event.data.keys() >= {"rate", "width", "channels"}:
@@ -266,7 +282,7 @@ class Server:
                         recording = None
                         break
                     handover = handover if recording else self._handovers.claim(peer)
-                    return await handover.joined(samples) if handover else (samples, 0.0)
+                    return *(await handover.joined(samples) if handover else (samples, 0.0)), language
                 await asyncio.sleep(0)  # reading from a full buffer would never let other clients in
         finally:
             if waking and waking.handover:
@@ -274,24 +290,30 @@ class Server:
         return None
 
     def _transcript(self, result: Result) -> Event:
-        event = Transcript(result.text, language=self._language).event()
+        event = Transcript(result.text, language=result.language).event()
         fields = result.to_json()
         event.data |= {name: fields[name] for name in ("status", "reason", "confidence", "intent", "slots")}
         return event
 
     def _info(self) -> Info:
         name, release, credit = "recognizer", version("recognizer"), Attribution("recognizer", "")
-        model = AsrModel("grammar", credit, True, "The sentences of one grammar", release, [self._language])
+        model = AsrModel(
+            "grammar", credit, True, "The sentences of one grammar", release, list(self._recognizers)
+        )
         asr = (
             [AsrProgram(name, credit, True, "Offline speech recognition", release, [model])]
-            if self.recognizer
+            if self._recognizers
             else []
         )
-        phrases = self._wake.phrases if self._wake else []
-        words = [
-            WakeModel(_wake_name(each), credit, True, each, release, [self._language], each)
-            for each in phrases
-        ]
+        wake = self._wake
+        words = (
+            [
+                WakeModel(_wake_name(each), credit, True, each, release, [wake.language], each)
+                for each in wake.phrases
+            ]
+            if wake
+            else []
+        )
         return Info(
             asr=asr, wake=[WakeProgram(name, credit, True, "Wake phrases", release, words)] if words else []
         )

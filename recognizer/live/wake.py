@@ -45,7 +45,7 @@ class WakePhrases:
         self.threshold, words = threshold, list(map(spoken_words, self.phrases))
         if not 0 < len(words) <= MOST_PHRASES or not all(words):
             raise InputError(f"give from 1 to {MOST_PHRASES} wake phrases, each with something to say")
-        compiler = Compiler(model, lexicon)
+        compiler, self.language = Compiler(model, lexicon), model.language
         self.confirming = Detector(compiler, words)
         self.listening = (
             self.confirming
@@ -65,10 +65,12 @@ def _listener(model: Model, phrases: list[tuple[str, ...]]) -> Model:
     said = {fold(word) for words in phrases for word in words}
     needed = tuple(word for word in model.enrolled if said.issuperset(word.key))
     if not needed:
-        return load_model("compact")
+        return load_model("compact").speaking(model.language)
     from recognizer.training.enrolment import enroll, stored_takes
 
-    return enroll("compact", stored_takes(dataclasses.replace(model, enrolled=needed))).model
+    return enroll("compact", stored_takes(dataclasses.replace(model, enrolled=needed))).model.speaking(
+        model.language
+    )
 
 
 def _phone_count(compiler: Compiler, words: tuple[str, ...]) -> int:

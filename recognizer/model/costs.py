@@ -39,7 +39,7 @@ class CostScale(NamedTuple):
     """How much more it costs against any other."""
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def cost_scale(model: Model) -> CostScale:
     templates = model.phone_templates
     costs = match_costs(templates, templates.background, templates.background)

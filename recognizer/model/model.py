@@ -6,7 +6,7 @@ import itertools
 import json
 import logging
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,18 @@ import numpy as np
 from recognizer.frontend.base import FrontEnd
 from recognizer.frontend.registry import front_end_from_arrays
 from recognizer.frontend.whisper.weights import NoWeights
+from recognizer.language import Language, language_code, language_of
+from recognizer.lexicon.ipa import shown
 from recognizer.model.enrolled import EnrolledWord, pack_enrolled, unpack_enrolled
+from recognizer.model.phones import PhoneSet
 from recognizer.model.settings import Settings
-from recognizer.model.templates import FIRST_SPEECH_UNIT, Templates
+from recognizer.model.templates import FILLER, FIRST_SPEECH_UNIT, Templates
 from recognizer.support.archive import nest, pack_text, read_archive, section, unpack_text, write_archive
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike, bundled, holds_enrolled_words, keep_copy, read_text
 
 FORMAT_VERSION = 3
 BUNDLED_MODELS = ("compact", "accurate")
-EDGE = "#"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +45,66 @@ class Model:
     optional_rules: bool = True
     cross_word: bool = False
     lexicon: str = ""
-    """The text of the lexicon that it was trained with, where that was not the English one."""
-    english: bool = True
-    """Whether the English dictionary and guessed pronunciations stand behind `lexicon`."""
+    """The text of the lexicons that it was trained with."""
+    pronounces: bool = True
+    """Whether words that `lexicon` lacks are pronounced as their language has it."""
     enrolled: tuple[EnrolledWord, ...] = ()
+    language: str = "en"
+    """The code of the language that it listens for."""
+    ipa: PhoneSet = PhoneSet()
+    """The phones of the languages that espeak-ng pronounces. Their units are in `phone_templates` too."""
+    ipa_background: np.ndarray | None = None
+    """What those languages add to the background."""
     name: str = field(default="custom", init=False)
     """A bundled model's name, or the file that it was read from. A changed copy has neither."""
 
     @property
     def bundled_name(self) -> str | None:
-        return self.name if self.name in BUNDLED_MODELS and self is _bundled_model(self.name) else None
+        return self.name if self.name in BUNDLED_MODELS and self._is_bundled() else None
+
+    def _is_bundled(self) -> bool:
+        return self.phone_templates is _bundled_model(self.name).phone_templates
+
+    def speaking(self, language: str | None) -> "Model":
+        """The same model, listening for the language of this code."""
+        code = self.language if language is None else language_code(language)
+        return self if code == self.language else _speaking(self, code)
+
+    @cached_property
+    def spoken_language(self) -> Language | None:
+        """None for a model that knows only the words of its lexicon."""
+        return language_of(self.language) if self.pronounces else None
+
+    @property
+    def language_notes(self) -> list[str]:
+        language = self.spoken_language
+        if language is None or language.pronouncer == "dictionary":
+            return []
+        if len(self.ipa.phones) == 1:
+            return [
+                f"this model has only English phones, so typed words in {self.language} will often be missed"
+            ]
+        return [f"accuracy in the language {self.language} has not been measured"] * (
+            not language.is_measured
+        )
 
     @cached_property
     def templates(self) -> Templates:
         """The phones' units, then the enrolled words'."""
         pieces = [[piece] for word in self.enrolled for chain in word.variants for piece in chain]
-        return self.phone_templates.extended(pieces) if pieces else self.phone_templates
+        templates = self._with_pools_of_language()
+        return templates.extended(pieces) if pieces else templates
+
+    def _with_pools_of_language(self) -> Templates:
+        templates, language = self.phone_templates, self.spoken_language
+        if language is None or language.pronouncer == "dictionary" or self.ipa_background is None:
+            return templates
+        frames, hesitations = templates.frames.copy(), self.ipa.frames_of(language.fillers, templates)
+        first, end = templates.template_starts[templates.unit_starts[FILLER : FILLER + 2]]
+        if len(hesitations):  # as many as before, so that no row changes its number
+            frames[first:end] = hesitations[np.linspace(0, len(hesitations) - 1, end - first).astype(int)]
+        background = np.concatenate([templates.background, self.ipa_background])
+        return dataclasses.replace(templates, frames=frames, background=background)
 
     @cached_property
     def enrolled_units(self) -> dict[tuple[str, ...], list[list[int]]]:
@@ -72,8 +118,9 @@ class Model:
     def unit_phones(self) -> list[str]:
         """Each unit's phone: "sil" for the pools, and nothing for a piece of an enrolled word."""
         names = np.full(self.templates.unit_count, "", object)
-        for index in range(len(self.phones) - 1, 0, -1):  # a rare allophone shares its fallback's units
-            names[self.contexts[:, index]] = self.phones[index]
+        for phones, contexts in ((self.phones, self.contexts), self.ipa):
+            for index in range(len(phones) - 1, 0, -1):  # a rare allophone shares its fallback's units
+                names[contexts[:, index]] = shown(phones[index])
         names[:FIRST_SPEECH_UNIT] = "sil"
         return list(names)
 
@@ -83,6 +130,14 @@ class Model:
         described = [self.phones, self.rules, self.optional_rules, self.cross_word]
         digest = hashlib.sha256(json.dumps([*described, list(self.enrolled_units.items())]).encode())
         digest.update(self.contexts.astype(np.int32).tobytes())
+        return digest.hexdigest()[:32]
+
+    @cached_property
+    def ipa_digest(self) -> str:
+        """The same for the IPA units, which only some graphs use."""
+        digest = hashlib.sha256(
+            json.dumps(self.ipa.phones).encode() + self.ipa.contexts.astype(np.int16).tobytes()
+        )
         return digest.hexdigest()[:32]
 
     @cached_property
@@ -113,16 +168,21 @@ class Model:
             "rules": self.rules,
             "optional_rules": self.optional_rules,
             "cross_word": self.cross_word,
-            "english": self.english,
+            "pronounces": self.pronounces,
+            "language": self.language,
+            "ipa_phones": self.ipa.phones,
             "enrolled": enrolled_header,
         }
         arrays = {
             "contexts": self.contexts.astype(np.int16),
+            "ipa_contexts": self.ipa.contexts.astype(np.int16),
             "lexicon": pack_text(self.lexicon),
             **nest("front_end", self.front_end.arrays),
             **nest("templates", tables | {"frames": tables["frames"].astype(np.float16)}),
             **nest("enrolled", enrolled_arrays),
         }
+        if self.ipa_background is not None:
+            arrays["ipa_background"] = self.ipa_background
         backup = None
         if holds_enrolled_words(path) and not _takes(_read_model(path)) <= _takes(self) | _takes(
             replacing or self
@@ -130,6 +190,13 @@ class Model:
             backup = keep_copy(path)
         write_archive(path, "model", FORMAT_VERSION, header, arrays, replace_enrolled=True)
         return backup
+
+
+@lru_cache(maxsize=128)
+def _speaking(model: Model, code: str) -> Model:
+    other = dataclasses.replace(model, language=code)
+    vars(other)["name"] = model.name
+    return other
 
 
 def _takes(model: Model) -> set[tuple[tuple[str, ...], bytes]]:
@@ -191,8 +258,13 @@ def _read_model(path: PathLike, name: str = "") -> Model:
             header["optional_rules"],
             header["cross_word"],
             unpack_text(arrays["lexicon"]),
-            header["english"],
+            header["english" if "english" in header else "pronounces"],  # its name before format 3
             unpack_enrolled(header["enrolled"], section(arrays, "enrolled")),
+            header.get("language", "en"),
+            PhoneSet(tuple(header["ipa_phones"]), arrays["ipa_contexts"])
+            if "ipa_phones" in header
+            else PhoneSet(),
+            arrays.get("ipa_background"),
         )
     except (KeyError, TypeError) as error:
         raise InputError(f"a damaged model file: {error}", path) from error

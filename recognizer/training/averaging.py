@@ -1,20 +1,19 @@
 """From segments to templates: cluster each unit's segments, and average each cluster."""
 
 import dataclasses
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from recognizer.language import Language
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Template, Templates
+from recognizer.model.phones import PhoneSet
 from recognizer.search.trace import trace_path
 from recognizer.training.recipe import Recipe
 from recognizer.training.segments import Segments
 from recognizer.training.statistics import class_sums, kmeans
 
 _SAMPLED_FRAMES = 60_000
-# "uh", "um" and "er" said alone, as phones in context. A filler that fits more would hide words.
-_HESITATIONS = (("#", "ah", "#"), ("#", "ah", "m"), ("ah", "m", "#"), ("#", "er", "#"))
 _FILLER_FRAMES = 32
 # The band admits this share of the durations behind a template, stretched by the factor for slow speech.
 _DURATION_QUANTILE = 0.99
@@ -48,13 +47,11 @@ def average_templates(segments: Segments, table: np.ndarray, recipe: Recipe) -> 
     return _shrunk(templates, segments, by_unit, recipe.shrinkage)
 
 
-def with_filler(templates: Templates, table: np.ndarray, phones: Sequence[str]) -> Templates:
-    known = [context for context in _HESITATIONS if set(context) <= set(phones)]
-    units = {table[tuple(map(phones.index, context))] for context in known}
-    frames = [template.frames for unit in sorted(units) for template in templates.unit(unit)]
-    if not frames:
+def with_filler(templates: Templates, phones: PhoneSet, language: Language) -> Templates:
+    frames = phones.frames_of(language.fillers, templates)
+    if not len(frames):
         return templates
-    pool = Template(kmeans(np.concatenate(frames), _FILLER_FRAMES)[0], np.inf)
+    pool = Template(kmeans(frames, _FILLER_FRAMES)[0], np.inf)
     return Templates.build(
         ([pool] if unit == FILLER else templates.unit(unit) for unit in range(SILENCE, templates.unit_count)),
         templates.background,

@@ -1,7 +1,7 @@
 """Recordings made ready for training: their frames, and a graph of the ways to say their transcripts."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,13 +14,12 @@ from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.corpus import Recording, normalized_words
 from recognizer.frontend.base import FrontEnd
 from recognizer.graph.acceptor import AcceptorBuilder
-from recognizer.lexicon import Lexicon, english_lexicon, parse_lexicon, parse_rules
-from recognizer.model import EDGE, FIRST_SPEECH_UNIT
+from recognizer.language import base_of, is_language_code, language_code, language_of
+from recognizer.lexicon import Lexicon, language_rules, parse_lexicon
 from recognizer.search.viterbi import SearchSpace
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
 
-MAX_PHONES = 250
 MAX_SECONDS = 600
 # Speech is taken to start and end where the level is this far up from the quietest to the loudest frames.
 _SPEECH_LEVEL = 0.4
@@ -36,6 +35,7 @@ class Example:
     """Its arcs' units are contexts: ``FIRST_SPEECH_UNIT`` plus a flat index of (left, phone, right)."""
     speech: tuple[int, int]
     """A rough guess at the first and last frames of speech."""
+    language: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,23 @@ class Preparation:
     front_end: FrontEnd
     inventory: Inventory
     lexicon: str
-    english: bool
+    language: str | None
+    """That of recordings which name none. Without it, only the words of `lexicon` can be said."""
 
 
-@lru_cache(maxsize=1)
-def training_lexicon(text: str, english: bool) -> Lexicon:
-    return english_lexicon().merged(parse_lexicon(text)) if english else parse_lexicon(text)
+def recording_language(recording: Recording, default: str) -> str:
+    """A column named "language" may hold anything."""
+    named = recording.language or ""
+    is_other = is_language_code(named) and base_of(named) != base_of(default)
+    return language_code(named) if is_other else default
+
+
+@lru_cache(maxsize=4)
+def _vocabulary(preparation: Preparation, code: str | None) -> Vocabulary:
+    inventory, language = preparation.inventory, language_of(code) if code else None
+    if language and language.pronouncer == "espeak-ng" and language.rules:
+        inventory = dataclasses.replace(inventory, ipa_rules=language_rules(language))
+    return Vocabulary(inventory, parse_lexicon(preparation.lexicon), language)
 
 
 def transcript_words(recording: Recording, lexicon: Lexicon) -> list[str]:
@@ -65,18 +76,6 @@ def transcript_words(recording: Recording, lexicon: Lexicon) -> list[str]:
     return [
         word for token in tokens for word in ([fold(token)] if token in lexicon else normalized_words(token))
     ]
-
-
-def untied_inventory(labels: Iterable[str], rules: str, optional_rules: bool, cross_word: bool) -> Inventory:
-    """Every phone that a lexicon's `labels` can become, with a number for each of its contexts."""
-    rule_set = parse_rules(rules)
-    plain = set(rule_set.plain_phones(labels)) - {"sil"}
-    allophones = {name for name, fallback in rule_set.allophones.items() if plain.issuperset(fallback)}
-    phones = (EDGE, *sorted(plain | allophones if optional_rules else plain))
-    if len(phones) > MAX_PHONES:
-        raise InputError(f"the lexicon has {len(phones) - 1} phones, past the limit of {MAX_PHONES - 1}")
-    contexts = FIRST_SPEECH_UNIT + np.arange(len(phones) ** 3, dtype=np.int32).reshape((len(phones),) * 3)
-    return Inventory(phones, contexts, rules, optional_rules, cross_word)
 
 
 def prepare(preparation: Preparation, recording: Recording) -> Example | Skipped:
@@ -92,13 +91,14 @@ def make_example(preparation: Preparation, recording: Recording, samples: np.nda
         raise InputError("it has no transcript")
     if len(samples) > MAX_SECONDS * SAMPLE_RATE:
         raise InputError(f"it is longer than the limit of {MAX_SECONDS} s; cut it into segments")
-    lexicon = training_lexicon(preparation.lexicon, preparation.english)
-    words = transcript_words(recording, lexicon)
-    space = transcript_space(Vocabulary(preparation.inventory, lexicon, preparation.english), words)
+    language = preparation.language and recording_language(recording, preparation.language)
+    vocabulary = _vocabulary(preparation, language)
+    words = transcript_words(recording, vocabulary.lexicon)
+    space = transcript_space(vocabulary, words)
     features = preparation.front_end.features(samples)
     if len(features) <= len(words):
         raise InputError("it is too short for its transcript")
-    return Example(recording, words, features, space, _speech_span(samples, len(features)))
+    return Example(recording, words, features, space, _speech_span(samples, len(features)), language)
 
 
 def transcript_space(vocabulary: Vocabulary, words: Sequence[str]) -> SearchSpace:

@@ -6,7 +6,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from recognizer.frontend.base import FrontEnd
+from recognizer.language import language_of
+from recognizer.lexicon.ipa import is_ipa
 from recognizer.model import Model, Templates
+from recognizer.model.phones import PhoneSet
 from recognizer.support.errors import InputError
 from recognizer.training.averaging import average_templates, with_filler
 from recognizer.training.examples import Example, Preparation
@@ -56,7 +59,8 @@ class Fitter:
         segments = Segments.join(self.frames, paths, len(self.phones))
         self.table = self._tied(segments)
         templates = average_templates(segments, self.table, self.recipe)
-        self.templates = with_filler(templates, self.table, self.phones)
+        code = self.preparation.language
+        self.templates = with_filler(templates, PhoneSet(self.phones, self.table), language_of(code or "en"))
 
     def realign(self) -> None:
         self.paths = align_with_templates(
@@ -65,21 +69,23 @@ class Fitter:
 
     def model(self) -> Model:
         """Without the phones that were never heard, and not yet calibrated."""
-        heard = np.flatnonzero(self.table.any(axis=(0, 2)) | (np.arange(len(self.phones)) == 0))
-        inventory = self.preparation.inventory
+        heard = PhoneSet(self.phones, self.table).only(self.table.any(axis=(0, 2)))
+        inventory, language = self.preparation.inventory, self.preparation.language
+        in_ipa = [bool(language) and is_ipa(phone) for phone in heard.phones]
         # Frames are stored in half precision: round them now, so that saving changes no result.
         frames = self.templates.frames.astype(np.float16).astype(np.float32)
         return Model(
             self.front_end,
             dataclasses.replace(self.templates, frames=frames),
-            tuple(self.phones[phone] for phone in heard),
-            self.table[np.ix_(heard, heard, heard)],
+            *heard.only(not each for each in in_ipa),
             self.recipe.settings,
             rules=inventory.rules,
             optional_rules=inventory.optional_rules,
             cross_word=inventory.cross_word,
             lexicon=self.preparation.lexicon,
-            english=self.preparation.english,
+            pronounces=language is not None,
+            language=language or "en",
+            ipa=heard.only(in_ipa),
         )
 
     def _frames(self) -> list[np.ndarray]:

@@ -11,25 +11,17 @@ from recognizer.compiler.guard import require_pynini
 from recognizer.corpus import Recording
 from recognizer.decoding.levels import heard_frames
 from recognizer.frontend.registry import FRONT_ENDS, named_front_end
-from recognizer.lexicon import english_rules_text, parse_rules, read_lexicon
-from recognizer.lexicon.labels import ENGLISH_LABELS
 from recognizer.model import Model, load_model
 from recognizer.model.model import stock_calibration
 from recognizer.support.errors import InputError
-from recognizer.support.files import PathLike, read_text
+from recognizer.support.files import PathLike
 from recognizer.support.parallel import map_in_order
 from recognizer.training.calibration import fit_calibration
-from recognizer.training.examples import (
-    Example,
-    Preparation,
-    Skipped,
-    prepare,
-    training_lexicon,
-    untied_inventory,
-)
+from recognizer.training.examples import Example, Skipped, prepare
 from recognizer.training.fitting import Fitter
 from recognizer.training.pieces import cut_pieces, timed
-from recognizer.training.recipe import RECIPES, Recipe
+from recognizer.training.plan import commonest_language, plan_training
+from recognizer.training.recipe import RECIPES
 from recognizer.training.trials import Trials
 
 Progress = Callable[[str, int, int], object]
@@ -49,6 +41,7 @@ def train(
     *,
     rules: PathLike | None = None,
     english: bool | None = None,
+    language: str | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     progress: Progress = lambda stage, done, total: None,
@@ -56,12 +49,15 @@ def train(
 ) -> Trained:
     """Train templates. `changes` are fields of `Recipe`.
 
-    With `english`, words that `lexicons` lack come from the English dictionary or are guessed. By default
-    that is so when there are no lexicons.
+    Words that `lexicons` lack are pronounced as `language`, or as the one that their recording names.
+    `english` stands for the language "en", which is the default where there are no lexicons.
     """
     require_pynini()
     recipe = dataclasses.replace(RECIPES[named_front_end(front_end).name], **changes)
-    preparation = plan_training(front_end, recipe, lexicons, rules, english)
+    lexicons = list(lexicons)
+    if language is None and (not lexicons if english is None else english):
+        language = "en" if english else commonest_language(recordings)
+    preparation = plan_training(front_end, recipe, recordings, language, lexicons, rules)
     examples, skipped = [], []
     for prepared in map_in_order(prepare, preparation, recordings, jobs=jobs, scheduler=scheduler):
         examples += [prepared] if isinstance(prepared, Example) else []
@@ -79,10 +75,13 @@ def train(
         fitter.estimate(held_out)
         fitter.realign()
     # The scores of speech that the templates have not seen are the ones to calibrate on.
-    unseen = [
-        examples[i] for i in sorted(held_out or range(len(examples))) if fitter.paths[i] and examples[i].words
-    ]
-    texts = [e.words for i, e in enumerate(examples) if i not in held_out and fitter.paths[i] and e.words]
+    usable = {
+        index
+        for index, (example, path) in enumerate(zip(examples, fitter.paths, strict=True))
+        if path and example.words and example.language == preparation.language
+    }
+    unseen = [examples[i] for i in sorted(held_out or usable) if i in usable]
+    texts = [examples[i].words for i in sorted(usable - held_out)]
     calibration = _adapted_calibration(fitter.model(), unseen[:_MOST_CALIBRATION_RECORDINGS], texts)
     fitter.estimate()
     progress("Templates", recipe.template_rounds + 1, recipe.template_rounds + 1)
@@ -116,29 +115,6 @@ def _adapted_calibration(model: Model, examples: Sequence[Example], texts: list[
     hisses = (random.standard_normal(int(seconds * SAMPLE_RATE), np.float32) / 100 for seconds in (0.3, 1, 3))
     trials = list(Trials(model, pieces, [heard_frames(model, hiss) for hiss in hisses], texts))
     return fit_calibration(trials, start, _PULL, steps=100) if trials else start
-
-
-def plan_training(
-    front_end: str,
-    recipe: Recipe,
-    lexicons: Iterable[PathLike] = (),
-    rules: PathLike | None = None,
-    english: bool | None = None,
-) -> Preparation:
-    text = "".join(read_lexicon(path).to_text() for path in lexicons)
-    english = not text if english is None else english
-    labels = training_lexicon(text, english).phones()
-    if rules is None:
-        rules_text = english_rules_text() if labels <= ENGLISH_LABELS else ""
-    else:
-        rules_text = read_text(rules)
-        parse_rules(rules_text, rules)
-    return Preparation(
-        named_front_end(front_end),
-        untied_inventory(labels, rules_text, recipe.optional_rules, recipe.cross_word),
-        text,
-        english,
-    )
 
 
 def _held_out(fitter: Fitter) -> frozenset[int]:

@@ -16,7 +16,6 @@ from recognizer.decoding.recognizer import Recognizer
 from recognizer.grammar import Grammar
 from recognizer.grammar.tree import NULL, Node, Repeat, Rule, choice, sequence
 from recognizer.graph.acceptor import GARBAGE
-from recognizer.lexicon.english import WEAK_WORDS
 from recognizer.model import Model
 from recognizer.ngram import train_ngram
 from recognizer.support.errors import InputError
@@ -53,6 +52,7 @@ class Trials:
         """`sounds` are the frames of noises."""
         self._model, self._pieces, self._sounds, self._texts = model, pieces, sounds, texts
         self._compiler, self._random = Compiler(model, throwaway=True), np.random.default_rng(0)
+        self._weak = model.spoken_language.weak_words if model.spoken_language else frozenset()
         self._phones = cache(self._plain_phones)
         words = [word for text in texts for word in text] + [word for piece in pieces for word in piece.words]
         self._running_words = [word for word in words if self._phones(word)]
@@ -95,7 +95,7 @@ class Trials:
             similar = [self._vocabulary[index] for _, distance, index in found if distance > 1]
         pools = [self._running_words, self._vocabulary, self._vocabulary, *[similar] * bool(similar)]
         others = (self._pick(self._pick(pools)) for _ in range(count))
-        return [other for other in others if self._phones(other) != sound and other not in WEAK_WORDS]
+        return [other for other in others if self._phones(other) != sound and other not in self._weak]
 
     def _recognizer(self, body: Node) -> Recognizer:
         graph = self._compiler.grammar_graph(Grammar({"trial": Rule("trial", body, True)}, ("trial",)))
@@ -193,10 +193,10 @@ class Trials:
     ) -> tuple[list[list[str]], list[bool]]:
         """At times with a weak word more or less than was said, which should not matter."""
         places, optional = list(places), list(optional)
-        if len(places) > 2 and self._model.english and self._random.random() < 0.3:
+        if len(places) > 2 and self._weak and self._random.random() < 0.3:
             said = zip(piece.words, piece.seconds, strict=True)
             weak = [
-                n for n, (word, seconds) in enumerate(said) if word in WEAK_WORDS and seconds < _WEAK_SECONDS
+                n for n, (word, seconds) in enumerate(said) if word in self._weak and seconds < _WEAK_SECONDS
             ]
             if weak and self._random.random() < 0.6:
                 at = self._pick(weak)
@@ -311,7 +311,7 @@ class Trials:
             is_match = True if share < 0.4 and (len(said) > 2 or not share) else False if is_outside else None
             kind = kind if is_match else "poor dictation"
         elif wrong.any() and len(said) > 2:
-            weak = recognizer.decoder.weak_words | ({"the", "of", "an"} if self._model.english else set())
+            weak = recognizer.decoder.weak_words | ({"the", "of", "an"} if self._weak else set())
             if [word for word in heard if word not in weak] == [word for word in said if word not in weak]:
                 is_match = True if kind == "sentence" else None
             elif phones_apart < 2:

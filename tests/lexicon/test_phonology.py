@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 from recognizer.compiler.phonology import phonology_fst
 from recognizer.compiler.variants import phrase_variants
-from recognizer.lexicon import Pronunciation, RuleSet, english_lexicon, english_rules_text, parse_rules
+from recognizer.language import language_of
+from recognizer.lexicon import Pronunciation, RuleSet, english_lexicon, language_rules, parse_rules
 from recognizer.lexicon.labels import FINER_LABELS
 from recognizer.support.errors import InputError
 
 MARKERS = ("#", "<backoff>", "<call>")
-ENGLISH = parse_rules(english_rules_text())
+ENGLISH = parse_rules(language_rules(language_of("en")))
 
 
 class Transducer:

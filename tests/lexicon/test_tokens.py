@@ -9,9 +9,9 @@ from num2words import num2words
 
 from recognizer.lexicon import english_lexicon, parse_lexicon, pronounce
 from recognizer.lexicon.english import CMUDICT, SortedDictionary
+from recognizer.lexicon.english_numbers import number_readings
 from recognizer.lexicon.g2p import english_guesser
 from recognizer.lexicon.labels import ENGLISH_LABELS
-from recognizer.lexicon.numbers import number_readings
 from recognizer.support.errors import InputError
 
 

@@ -91,12 +91,14 @@ def test_names_are_fetched_followed_and_kept(nameless, say, caplog):
         async with mock.serving() as server:
             port = server.sockets[0].getsockname()[1]
             url = f"http://127.0.0.1:{port}"
-            following = asyncio.create_task(Home(url, TOKEN, nameless, used.append, reports.append).follow())
+            following = asyncio.create_task(
+                Home(url, TOKEN, [nameless], used.append, reports.append).follow()
+            )
             await until(lambda: used)
             await mock.rename("Hatch")
             await until(lambda: len(used) == 2)
         await until(lambda: "keeping the last ones" in reports[-1])
-        Home(url, TOKEN, nameless, used.append, reports.append)  # a restart while it is away
+        Home(url, TOKEN, [nameless], used.append, reports.append)  # a restart while it is away
         mock.window = "Vent"
         async with mock.serving(port):
             await until(lambda: len(used) == 4)
@@ -117,7 +119,7 @@ def test_a_wrong_token_is_tried_once_and_not_shown(nameless):
     async def main():
         async with mock.serving() as server:
             url = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
-            await asyncio.wait_for(Home(url, "stale", nameless, print, reports.append).follow(), 60)
+            await asyncio.wait_for(Home(url, "stale", [nameless], print, reports.append).follow(), 60)
 
     asyncio.run(main())
     [report] = reports
@@ -131,7 +133,9 @@ def followed(nameless, mock, afterwards=None):
     async def main():
         async with mock.serving() as server:
             url = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
-            following = asyncio.create_task(Home(url, TOKEN, nameless, used.append, reports.append).follow())
+            following = asyncio.create_task(
+                Home(url, TOKEN, [nameless], used.append, reports.append).follow()
+            )
             await until(lambda: used)
             if afterwards:
                 await afterwards(used)

@@ -30,7 +30,7 @@ def serving(coffee, say, pcm):
         async def main():
             faults = []
             asyncio.get_running_loop().set_exception_handler(lambda loop, context: faults.append(context))
-            listener = await Server(coffee, limits=Limits(**limits)).start(port=0)
+            listener = await Server([coffee], limits=Limits(**limits)).start(port=0)
             host, port = listener.sockets[0].getsockname()
             assert host == "127.0.0.1"
             async with asyncio.timeout(120):
@@ -133,12 +133,12 @@ def test_a_client_that_never_stops_is_cut_off_while_others_are_served(serving, s
 
 def test_idle_and_surplus_clients_are_refused(coffee):
     async def main():
-        listener = await Server(coffee, limits=Limits(clients=1, waiting_seconds=0.5)).start(port=0)
+        listener = await Server([coffee], limits=Limits(clients=1, waiting_seconds=0.5)).start(port=0)
         address = listener.sockets[0].getsockname()
         async with AsyncTcpClient(*address) as idle, AsyncTcpClient(*address) as surplus:
             codes = [Error.from_event(await client.read_event()).code for client in (idle, surplus)]
         with pytest.raises(InputError, match="cannot listen.*in use"):
-            await Server(coffee).start(*address)
+            await Server([coffee]).start(*address)
         listener.close()
         return codes
 

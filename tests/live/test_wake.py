@@ -118,7 +118,7 @@ def test_the_service_detects_wake_phrases(coffee, say, pcm):
             return event.type, event.data.get("name")
 
     async def main():
-        listener = await Server(None, wake=WakePhrases([WAKE, "hey computer"], coffee.model)).start(port=0)
+        listener = await Server([], wake=WakePhrases([WAKE, "hey computer"], coffee.model)).start(port=0)
         port = listener.sockets[0].getsockname()[1]
         async with AsyncTcpClient("127.0.0.1", port) as client:
             await client.write_event(Describe().event())
@@ -142,7 +142,7 @@ def test_a_command_in_the_same_breath_as_the_phrase_is_heard_whole(say, pcm, buf
     audio = pcm(say(1.0, say("open-window")[:-5000], say("reading-lamp")[3600:], 0.7))
 
     async def main():
-        listener = await Server(recognizer, wake=WakePhrases([WAKE], recognizer.model)).start(port=0)
+        listener = await Server([recognizer], wake=WakePhrases([WAKE], recognizer.model)).start(port=0)
         port, sent = listener.sockets[0].getsockname()[1], 0
         async with AsyncTcpClient("127.0.0.1", port) as client:
             await client.write_event(Detect().event())

@@ -44,7 +44,7 @@ def test_a_handful_of_recordings_is_enough_with_the_compact_front_end():
 
 def test_a_corpus_need_not_have_every_english_phone(shared):
     model, _ = train(read_corpus(shared / "corpora/an4/train.jsonl")[::16], front_end="compact")
-    assert "dh" not in model.phones and model.english
+    assert "dh" not in model.phones and model.pronounces
     yes = bundled("data", "samples", "yes.flac")
     assert Recognizer(phrase_grammar(["yes", "no"]), model=model, reject=False).decode(yes).text == "yes"
 
@@ -65,7 +65,7 @@ def test_a_model_for_another_language_has_its_own_phones(shared, tmp_path):
     )
     recordings = [r for r in read_corpus(shared / "corpora/arabic/enroll.jsonl") if r.text[3:] in words]
     model, skipped = train([r for r in recordings if r.speaker != "s01"], [lexicon], "compact")
-    assert not skipped and not model.english and not model.rules
+    assert not skipped and not model.pronounces and not model.rules
     assert {"S", "s", "T", "t"} <= set(model.phones) and "ah" not in model.phones
     recognizer = Recognizer(phrase_grammar(f"ar_{word}" for word in words), model=model, reject=False)
     assert (

@@ -2,18 +2,21 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from recognizer.grammar import limits
 from recognizer.grammar.grammar import Grammar
 from recognizer.grammar.readers.builtin import builtin_source
+from recognizer.grammar.readers.bundled import bundled_grammar
 from recognizer.grammar.readers.linker import Linker
 from recognizer.grammar.readers.other_formats import is_phrase_array, read_phrase_array, refuse_other_formats
 from recognizer.grammar.readers.phrases import read_phrases
 from recognizer.grammar.readers.source import Source
+from recognizer.language import language_code
 from recognizer.support.errors import InputError
-from recognizer.support.files import PathLike, bundled, read_bytes
+from recognizer.support.files import PathLike, read_bytes
 
 _TEMPLATE_SUFFIXES = (".yaml", ".yml")
 
@@ -26,20 +29,17 @@ class Reading(NamedTuple):
     departures: list[InputError]
 
 
-def read_grammar(path: PathLike, *, strict: bool = False) -> Grammar:
+def read_grammar(path: PathLike, *, strict: bool = False, language: str | None = None) -> Grammar:
     """JSGF, SRGS, an OpenFst text acceptor, a ``.txt`` file of phrases, or the name of a bundled grammar.
 
     With `strict`, a departure from the specification is refused even where its meaning is clear.
+    `language` takes the place of the grammar's own, and chooses among the bundled ones.
     """
-    grammar, problems, departures = read_with_problems(path)
+    grammar, problems, departures = read_with_problems(path, language)
     if faults := problems + departures * strict:
         raise faults[0]
     assert grammar is not None
     return grammar
-
-
-def bundled_grammars() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(bundled("grammars").glob("*.gram"))}
 
 
 def is_templates(path: PathLike) -> bool:
@@ -47,26 +47,32 @@ def is_templates(path: PathLike) -> bool:
     return is_bundled or Path(path).suffix.lower() in _TEMPLATE_SUFFIXES
 
 
-def read_with_problems(path: PathLike) -> Reading:
-    file = Path(path)
-    if not os.path.lexists(file) or file.is_dir():
-        file = bundled_grammars().get(os.fspath(path).removesuffix(".gram").replace("-", "_"), file)
+def read_with_problems(path: PathLike, language: str | None = None) -> Reading:
+    file, language = Path(path), language and language_code(language)
     try:
+        if not os.path.lexists(file) or file.is_dir():
+            file = bundled_grammar(os.fspath(path).removesuffix(".gram").replace("-", "_"), language) or file
         if is_templates(path):
             from recognizer.grammar.readers.sentence_templates import read_templates
 
             is_bundled = not file.suffix
-            return Reading(read_templates([] if is_bundled else [file], is_bundled), [], [])
+            return Reading(read_templates([] if is_bundled else [file], is_bundled, language), [], [])
         is_builtin = str(path).startswith("builtin:")
         if not is_builtin and (phrases := _read_list(file)):
-            return Reading(phrases, [], [])
+            return Reading(replace(phrases, language=language), [], [])
         source = builtin_source(str(path)) if is_builtin else _read_source(file)
-        linker = Linker(source, _read_source)
+        linker = Linker(source, _read_source, language)
     except InputError as error:
         return Reading(None, [error], [])
     # SRGS allows a grammar without a root, and then any public rule can be activated.
     if active := source.roots or [name for name, rule in source.rules.items() if rule.public]:
-        grammar = Grammar(linker.rules, tuple(active), headers=linker.headers)
+        grammar = Grammar(
+            linker.rules,
+            tuple(active),
+            headers=linker.headers,
+            language=linker.language,
+            word_languages=linker.word_languages,
+        )
         return Reading(grammar, linker.problems, linker.departures)
     cause = "no rule is public, so nothing can be said" if source.rules else "the grammar has no rules"
     line = next((rule.line for rule in source.rules.values()), 1)

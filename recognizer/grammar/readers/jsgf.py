@@ -32,7 +32,7 @@ _GRAMMAR = r"""
     TAG: /\{(?:[^}\\]|\\[\s\S])*\}/
     WEIGHT: /\/[^\/;|]{1,60}\//
 """
-_HEADER = r"(?i)\s*#\s*JSGF\b[ \t]*([^\s;]*)[ \t]*([^\s;]*)[^;\r\n]*;?"
+_HEADER = r"(?i)\s*#\s*JSGF\b[ \t]*([^\s;]*)[ \t]*([^\s;]*)[ \t]*([^\s;]*)[^;\r\n]*;?"
 _COUNT, _RANGE = re.compile(r"\{\s*\d+(-\d*)?\s*\}"), re.compile(r"\{\s*(\d+,\s*\d{0,2}|,\s*\d+)\s*\}")
 _COMMENTS_REPORTED = 20
 _LOCALE = re.compile(r"(?!jis$|gbk$)[a-z]{2,3}([-_][A-Za-z]{2})?")
@@ -103,11 +103,12 @@ def read_jsgf(content: bytes, path: Path) -> Source:
     encoding = declared[2].decode("latin-1") if declared else ""
     if _LOCALE.fullmatch(encoding):
         source.depart(f"the locale {encoding!r} stands where the encoding should", 1)
-        encoding = ""
+        source.language, encoding = encoding, ""
     text = decode_declared(content, encoding or None, path)
     if header := re.match(_HEADER, text):
         if header[1].upper() not in ("V1.0", "1.0"):
             source.report(f"JSGF version {header[1]!r} is not V1.0", 1)
+        source.language = source.language or header[3] or None
         text = "\n" * header[0].count("\n") + text[header.end() :]
     for tokens in statements(_parser(), _without_hash_comments(text, source), source):
         _read_statement(tokens, source)

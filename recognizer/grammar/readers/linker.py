@@ -1,5 +1,6 @@
 """Joins a grammar file and the files that it refers to into one set of rules."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,12 +9,15 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from recognizer.grammar import limits
 from recognizer.grammar.readers.builtin import builtin_rule
-from recognizer.grammar.readers.source import Source
+from recognizer.grammar.readers.bundled import bundled_grammar
+from recognizer.grammar.readers.source import Marked, Source
 from recognizer.grammar.recursion import call_groups, centre_recursions
 from recognizer.grammar.tree import VOID, Action, Node, Reference, Rule, substitute
 from recognizer.graph.acceptor import GARBAGE
+from recognizer.language import ENGLISH, base_of
 from recognizer.support.errors import InputError
 from recognizer.support.files import bundled
+from recognizer.support.text import fold
 
 _JSGF_SUFFIXES = (".gram", ".jsgf", ".jsg")
 _MEDIA_TYPES = {"application/srgs": "abnf", "application/srgs+xml": "xml"}
@@ -22,8 +26,13 @@ _MEDIA_TYPES = {"application/srgs": "abnf", "application/srgs+xml": "xml"}
 class Linker:
     """`rules` gets all of the main file's rules and the others that they use. Faults go to `problems`."""
 
-    def __init__(self, main: Source, read: Callable[[Path], Source]) -> None:
-        self.main = main
+    def __init__(self, main: Source, read: Callable[[Path], Source], language: str | None = None) -> None:
+        """`language` takes the place of the one that the main file declares."""
+        self.main, self.language = main, language or main.language
+        self._own_languages = {
+            base_of(code) for code in (main.language or self.language, self.language) if code
+        } or {ENGLISH.code}
+        self._words: set[tuple[str, str]] = set()
         self.rules: dict[str, Rule] = {}
         self.problems = list(main.problems)
         self.departures = list(main.departures)
@@ -46,9 +55,21 @@ class Linker:
             str(source.path): source.header_tags for source in self._sources.values() if source.header_tags
         }
 
+    @property
+    def word_languages(self) -> dict[str, tuple[str, ...]]:
+        """As `Grammar` has them."""
+        others = {code for _, code in self._words if code and base_of(code) not in self._own_languages}
+        found: dict[str, set[str]] = defaultdict(set)
+        for word, code in self._words if others else ():
+            found[fold(word)].add(code if code in others else "")
+        return {word: tuple(sorted(codes)) for word, codes in sorted(found.items()) if any(codes)}
+
     def _link(self, source: Source, caller: str, reference: str | Reference) -> Node:
         if isinstance(reference, str):
-            return reference
+            self._words.add(
+                (reference, reference.language if isinstance(reference, Marked) else source.language or "")
+            )
+            return str(reference)
         try:
             if reference.rule in source.rules:
                 return Reference(self._name(source, reference.rule), reference.line)
@@ -104,6 +125,10 @@ class Linker:
                 return self._open(path)
         if grammar == source.name:
             return source
+        if grammar.rpartition(".")[0] in ("", "grammars") and (
+            file := bundled_grammar(grammar.rpartition(".")[2], self.language)
+        ):
+            return self._open(file)
         raise InputError(
             f"there is no {grammar.replace('.', '/')}.gram beside this file or among the bundled ones"
         )
@@ -168,7 +193,10 @@ class Linker:
         return other, other.roots[0]
 
     def _builtin(self, uri: str) -> tuple[Source, str]:
-        source = self._open(bundled("grammars", "voicexml", "builtin.gram"))
+        is_english = base_of(self.language or ENGLISH.code) == ENGLISH.code
+        source = self._open(
+            bundled("grammars", "voicexml", "builtin.gram" if is_english else "international.gram")
+        )
         return source, builtin_rule(uri, source)
 
 
@@ -192,15 +220,13 @@ def _public(source: Source, rule: str) -> tuple[Source, str]:
 
 
 def _jsgf_places(source: Source, grammar: str) -> Iterator[Path]:
-    """Where ``a.b`` may be: under the file's folder, under its package's root, beside it, or bundled."""
+    """Where ``a.b`` may be: under the file's folder, under its package's root, or beside it."""
     parts = grammar.split(".")
     if not all(parts) or "/" in grammar or "\\" in grammar:
         return
     folder = source.path.parent
     package_root = folder.joinpath(*[".."] * source.name.count("."))
     stems = [folder.joinpath(*parts), package_root.joinpath(*parts), folder / grammar, folder / parts[-1]]
-    if parts[:-1] in ([], ["grammars"]):
-        stems.append(bundled("grammars", parts[-1]))
     for stem in stems:
         for suffix in _JSGF_SUFFIXES:
             yield stem.with_name(stem.name + suffix)

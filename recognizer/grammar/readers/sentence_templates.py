@@ -1,13 +1,16 @@
 """Home Assistant's sentence templates, as a grammar with a rule for each intent."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from recognizer.grammar import tags
 from recognizer.grammar.grammar import Grammar
+from recognizer.grammar.readers.entities import ENTITIES
 from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import (
     NULL,
@@ -23,7 +26,9 @@ from recognizer.grammar.tree import (
     references,
     sequence,
     substitute,
+    words_in,
 )
+from recognizer.language import ENGLISH, base_of, closest_code
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
 from recognizer.support.text import fold
@@ -67,19 +72,25 @@ _SHAPES = {
 }
 
 
-def read_templates(files: Iterable[PathLike] = (), with_bundled: bool = False) -> Grammar:
-    """The sentences of YAML files, and perhaps all of Home Assistant's English ones.
+def read_templates(
+    files: Iterable[PathLike] = (), with_bundled: bool = False, language: str | None = None
+) -> Grammar:
+    """The sentences of YAML files, and perhaps all of Home Assistant's. By default, in the files' language.
 
     As in Home Assistant, the files may use the bundled lists and expansion rules either way.
     """
-    paths, notes = list(map(str, files)), [InputError(_BARE_NAMES)] * with_bundled
-    merged = home_assistant_intents.get_intents("en") or {}
+    contents = {str(path): read_template_file(str(path)) for path in files}
+    paths, notes = list(contents), [InputError(_BARE_NAMES)] * with_bundled
+    declared = {path: str(content["language"]) for path, content in contents.items() if "language" in content}
+    if language is None:
+        codes = list(declared.values())
+        language = codes[0] if len(set(map(base_of, codes))) == 1 else ENGLISH.code
+    merged = _bundled_templates(language, required=with_bundled)
     own = merged if with_bundled else {}
     named: list[tuple[str, Text]] = []
-    for path in paths:
-        content = read_template_file(path)
-        if with_bundled and not re.match(r"(?i)en\b", str(content.get("language", "en")).replace("_", "-")):
-            notes.append(InputError(f"left out, since its language is {content['language']}", path))
+    for path, content in contents.items():
+        if with_bundled and base_of(declared.get(path, language)) != base_of(language):
+            notes.append(InputError(f"left out, since its language is {declared[path]}", path))
             continue
         with _blaming(None, path, "not valid sentence templates"):
             named += [(section, name) for section in _SHAPES for name in content.get(section, {}).keys()]  # noqa: SIM118
@@ -97,17 +108,32 @@ def read_templates(files: Iterable[PathLike] = (), with_bundled: bool = False) -
         _check_shape(section, name, merged[section][name])
     blamed = paths[0] if len(paths) == 1 else str(Path(paths[0]).parent) if paths else BUNDLED
     with _blaming(None, blamed, "not valid sentence templates"):
-        grammar = _grammar(hassil.Intents.from_dict(merged), blamed, notes)
-    return grammar.with_lead_ins(WAKE_WORDS) if with_bundled else grammar
+        grammar = _grammar(hassil.Intents.from_dict(merged | {"language": language}), blamed, notes)
+    if with_bundled:
+        grammar = replace(
+            grammar.with_lead_ins(WAKE_WORDS, ENGLISH.code), is_borrowed=base_of(language) != ENGLISH.code
+        )
+    return grammar
 
 
-def lone_sentence(template: str) -> tuple[Node, list[str]]:
+def _bundled_templates(language: str, required: bool) -> dict[str, Any]:
+    known = home_assistant_intents.get_languages()
+    closest = closest_code(language, known)
+    if required and not closest:
+        raise InputError(
+            f"Home Assistant has no sentences in the language {language!r}, but in {' '.join(known)}"
+        )
+    found = home_assistant_intents.get_intents(closest) if closest else None
+    return {"lists": {}, "expansion_rules": {}, "skip_words": []} | (found or {})
+
+
+def lone_sentence(template: str, language: str) -> tuple[Node, list[str]]:
     """A sentence trigger, or an answer to a question; and its wildcards, whose sentences are left out."""
     with _blaming(None, None, "not a valid template"):
         sentence = hassil.parse_sentence(template)
         wildcards = sorted(set(sentence.list_names()))
         lists: dict[str, hassil.SlotList] = {name: hassil.WildcardSlotList(name) for name in wildcards}
-        converter = Converter(hassil.Intents("en", {}, lists), BUNDLED)
+        converter = Converter(hassil.Intents(language, {}, lists), BUNDLED)
         converter.enter(hassil.IntentData([]), "")
         body = converter.sentence(sentence.expression)
     # Its rules are those of the wildcards, which are empty, and those of other ways to type it.
@@ -152,11 +178,12 @@ def _grammar(intents: hassil.Intents, path: str, notes: list[InputError]) -> Gra
         each for each in intents.skip_words if not re.match(r"(?i)(can|could|would) you$|i('d)? ", each)
     )
     after, rules = Repeat(phrases(endings), 0, 1, _SKIP_CHANCE), {}
+    weak = _NO_COMMAND if base_of(intents.language) == ENGLISH.code else _articles(intents)
     for name, intent in intents.intents.items():
         blocks = []
         for number, data in enumerate(intent.data, 1):
             converter.enter(data, f"{name} {number}")
-            body = choice(_sentence(converter, data, text, notes) for text in data.sentence_texts)
+            body = choice(_sentence(converter, data, text, weak, notes) for text in data.sentence_texts)
             fixed = [
                 Action(tags.FIXED, str(slot), slot_text(value))
                 for slot, value in data.slots.items()
@@ -168,14 +195,16 @@ def _grammar(intents: hassil.Intents, path: str, notes: list[InputError]) -> Gra
         rules[str(name)] = Rule(str(name), sequence([before, choice(blocks), after]), True, *where)
     if not rules:
         raise InputError("no sentences; they stand under `intents:`")
-    return Grammar(converter.rules | rules, tuple(rules), notes=tuple(notes))
+    return Grammar(converter.rules | rules, tuple(rules), notes=tuple(notes), language=intents.language)
 
 
-def _sentence(converter: Converter, data: hassil.IntentData, text: str, notes: list[InputError]) -> Node:
+def _sentence(
+    converter: Converter, data: hassil.IntentData, text: str, weak: set[str], notes: list[InputError]
+) -> Node:
     with _blaming(text, None, "not valid sentence templates"):
         body = converter.sentence(hassil.parse_sentence(text).expression)
     if not isinstance(text, Text):
-        return _requiring(body, _is_command) if "{name}" in text else body
+        return _requiring(body, partial(_is_command, weak)) if _has_list(body, [ENTITIES]) else body
     for name in dict.fromkeys(converter.empty_lists):
         notes.append(fault(f"left out the sentences with {{{name}}}, which has no value for them", text))
     if keywords := data.required_keywords:
@@ -183,10 +212,24 @@ def _sentence(converter: Converter, data: hassil.IntentData, text: str, notes: l
     return body
 
 
-def _is_command(part: Node) -> bool:
-    if isinstance(part, str):
-        return fold(part) not in _NO_COMMAND
-    return not any(each.rule.partition("?")[0] in FROM_THE_HOME for each in references(part))
+def _articles(intents: hassil.Intents) -> set[str]:
+    """The optional words of expansion rules that can be a name and nothing else, as "[der|die] {name}"."""
+    converter, found = Converter(intents, BUNDLED), set()
+    converter.enter(hassil.IntentData([]), "")
+    for rule in intents.expansion_rules.values():
+        with suppress(InputError, RecursionError):  # it may need the lists of a block
+            body = converter.sentence(rule.expression)
+            if _has_list(body, FROM_THE_HOME) and _split(body, partial(_is_command, set()))[1] != VOID:
+                found.update(map(fold, words_in(body)))
+    return found
+
+
+def _has_list(node: Node, names: Collection[str]) -> bool:
+    return any(each.rule.partition("?")[0] in names for each in references(node))
+
+
+def _is_command(weak: set[str], part: Node) -> bool:
+    return fold(part) not in weak if isinstance(part, str) else not _has_list(part, FROM_THE_HOME)
 
 
 def _requiring(node: Node, counts: Callable[[Node], bool]) -> Node:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from recognizer.grammar import limits
 from recognizer.grammar.spoken import spoken_words
-from recognizer.grammar.tree import VOID, Action, Node, Rule, levels, sequence
+from recognizer.grammar.tree import VOID, Action, Node, Reference, Rule, levels, sequence, substitute
+from recognizer.graph.acceptor import GARBAGE
 from recognizer.support.errors import InputError
 from recognizer.support.files import decode_text
 
@@ -28,6 +29,25 @@ _FOREIGN = {
 _ANY_FOREIGN = re.compile("|".join(f"(?P<kind{number}>{pattern})" for number, pattern in enumerate(_FOREIGN)))
 
 
+class Marked(str):
+    """A word that is marked with a language."""
+
+    language: str
+
+
+def in_language(node: Node, language: str | None) -> Node:
+    """A mark within `node` holds."""
+
+    def marked(leaf: str | Reference) -> Node:
+        if type(leaf) is not str or leaf == GARBAGE:
+            return leaf
+        word = Marked(leaf)
+        word.language = str(language)
+        return word
+
+    return substitute(node, marked) if language else node
+
+
 @dataclass
 class Source:
     """`roots` are the rules that are active by default. Faults are gathered in `problems`."""
@@ -44,6 +64,7 @@ class Source:
     header_tags: list[Action] = field(default_factory=list)
     base: str = ""
     mode: str = "voice"
+    language: str | None = None
 
     def report(self, cause: str, line: int | None) -> None:
         if len(self.problems) == _MOST_PROBLEMS:

@@ -52,6 +52,7 @@ def check_rule_name(name: str, source: Source, line: int) -> bool:
 def finish(source: Source, header: Header) -> Source:
     """Apply the header to the rules that have been read."""
     source.mode = header.mode or "voice"
+    source.language = header.language if source.mode == "voice" else None
     source.base = header.base or header.meta_base or ""
     if source.mode not in ("voice", "dtmf"):
         source.report(f"the mode is voice or dtmf, not {source.mode!r}", header.line)

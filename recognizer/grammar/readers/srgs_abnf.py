@@ -8,7 +8,7 @@ from typing import Any
 from lark import Lark, Token
 
 from recognizer.grammar.readers import srgs
-from recognizer.grammar.readers.source import Source, decode_declared, quoted_words
+from recognizer.grammar.readers.source import Source, decode_declared, in_language, quoted_words
 from recognizer.grammar.readers.statements import Expansions, define_rule, line_of, make_parser, statements
 from recognizer.grammar.tags import SCRIPT, Dialect, srgs_dialect, tag_action
 from recognizer.grammar.tree import NULL, Node, Reference, Tagged
@@ -20,7 +20,7 @@ _GRAMMAR = rf"""
     alternative: [weight] item+
     weight: WEIGHT
     ?item: unit | unit REPEAT -> repeat
-    ?unit: spoken _LANGUAGE? | TAG -> tag
+    ?unit: spoken | spoken LANGUAGE -> marked | TAG -> tag
     ?spoken: WORD -> word
            | QUOTED -> quoted
            | RULE -> reference
@@ -37,7 +37,7 @@ _GRAMMAR = rf"""
     REPEAT: /<[^<>]*>/
     WEIGHT: /\/[^\/;|]{{1,60}}\//
     TAG: /{_TAG}/
-    _LANGUAGE: /!{srgs.LANGUAGE}/
+    LANGUAGE: /!{srgs.LANGUAGE}/
 """
 _HEADER = r"#ABNF 1\.0(?: ([A-Za-z][\w.:-]*))?;[ \t]*(?=[\r\n]|$)"
 _LOOSE_HEADER = r"(?i)\s*#\s*ABNF[ \t]+V?1\.0\b[^;\n]*;?"
@@ -75,6 +75,9 @@ class _Abnf(Expansions):
         if slash and not rest.endswith("/"):
             raise InputError("a repeat probability stands between two slashes", line=token.line)
         return srgs.counted(item, counts, rest[:-1] if slash else None, line_of(token))
+
+    def marked(self, found: list[Any]) -> Node:
+        return in_language(found[0], found[1][1:])
 
     def tag(self, found: list[Token]) -> Node:
         return Tagged(NULL, (tag_action(_tag_text(found[0]), self.dialect, line_of(found[0])),))

@@ -12,7 +12,7 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 from recognizer.grammar import limits
 from recognizer.grammar.readers import srgs
-from recognizer.grammar.readers.source import Source, decode_declared, plain_word, quoted_words
+from recognizer.grammar.readers.source import Source, decode_declared, in_language, plain_word, quoted_words
 from recognizer.grammar.tags import SCRIPT, Dialect, srgs_dialect, tag_action
 from recognizer.grammar.tree import NULL, VOID, Node, Tagged, choice, levels
 from recognizer.support.errors import InputError
@@ -247,6 +247,9 @@ class _RuleReader:
         return node
 
     def expansion(self, element: _Element) -> Node:
+        return in_language(self.unmarked(element), element.attributes.get(f"{_XML}lang"))
+
+    def unmarked(self, element: _Element) -> Node:
         _check_attributes(element, self.source)
         get, line = element.attributes.get, element.line
         match element.name:

@@ -12,6 +12,7 @@ import hassil
 from hassil.numbers import get_rbnf_engine
 from hassil.sample import sample_expression
 from hassil.util import remove_punctuation
+from unicode_rbnf.engine import RbnfError
 
 from recognizer.grammar import tags
 from recognizer.grammar.readers.entities import ENTITIES, entity_rule, joined_rule
@@ -30,6 +31,7 @@ from recognizer.grammar.tree import (
     choice,
     sequence,
 )
+from recognizer.language import ENGLISH, base_of, row_for
 from recognizer.support.errors import InputError
 from recognizer.support.units import UNITS
 
@@ -38,6 +40,7 @@ _MOST_NUMBERS, _MOST_PERMUTED, _MOST_PARTS = 10_000, 6, 1_000_000
 _MOST_SAYINGS, _TYPED_WEIGHT = 64, 1e-6
 _SIGNS = {"%": ("percent",), "°": ("degrees", "degree")}
 _LIST = "\0"  # on both sides of a list's number, among letters
+_NO_BLANK = Tagged(NULL, (Action(tags.WRITTEN, value=tags.JOINER),))
 # Letters that are still to be joined to what follows, and the ways to say the whole words before them.
 _Open = dict[str, Node]
 
@@ -47,6 +50,8 @@ class Converter:
 
     def __init__(self, intents: hassil.Intents, path: str) -> None:
         self._intents, self._path = intents, path
+        self._is_english = base_of(intents.language) == ENGLISH.code
+        self._has_blanks = row_for(intents.language).blanks and not intents.settings.ignore_whitespace
         self.rules: dict[str, Rule] = {}
         self.empty_lists: list[str] = []
         """Those of the last sentence that have no value for it."""
@@ -79,7 +84,7 @@ class Converter:
         self._count(1)
         match expression:
             case hassil.TextChunk():
-                return self._text(expression.original_text.replace(_LIST, ""), letters, NULL)
+                return self._piece(expression.original_text.replace(_LIST, ""), letters)
             case hassil.Alternative() if _is_blank_or_hyphen(expression):
                 return self._text(" ", letters, NULL)
             case hassil.Alternative():
@@ -99,7 +104,14 @@ class Converter:
                 return self._convert(rule.expression, letters)
         assert isinstance(expression, hassil.ListReference)
         self._references.append(expression)
-        return {f"{letters}{_LIST}{len(self._references) - 1}{_LIST}": NULL}
+        return self._piece(f"{_LIST}{len(self._references) - 1}{_LIST}", letters)
+
+    def _piece(self, text: str, letters: str) -> _Open:
+        """Where blanks do not part words, each piece is a word. The transcript has them joined again."""
+        if self._has_blanks or not text:
+            return self._text(text, letters, NULL) if text else {letters: NULL}
+        before = _NO_BLANK if letters and not text[0].isspace() else NULL
+        return {"" if text[-1].isspace() else tags.JOINER: self._text(f"{text} ", "", before)[""]}
 
     def _in_turn(self, items: Iterable[hassil.Expression], letters: str) -> _Open:
         done: Node = NULL
@@ -150,8 +162,10 @@ class Converter:
         """What stands between two blanks: letters, a list, or lists with letters joined to them."""
         first, *rest = token.split(_LIST)
         if not rest:
-            typed: list[Node] = [self.rule(TYPED_ONLY + first, first)] if first in _SIGNS else []
-            return _or_typed(_plain(first), typed)
+            typed: list[Node] = (
+                [self.rule(TYPED_ONLY + first, first)] if first in _SIGNS and self._is_english else []
+            )
+            return _or_typed(self._plain(first), typed)
         references = [self._references[int(number)] for number in rest[::2]]
         endings = [*rest[1:-1:2], rest[-1].rstrip(".,?!;:")]
         is_number = isinstance(self._found(references[0])[0], hassil.RangeSlotList)
@@ -159,10 +173,13 @@ class Converter:
         if len(references) == 1 and (first or not endings[0] or is_one_word):
             return self._list(references[0], first, endings[0])
         # A sign or a unit, as in {n}%, is said as a word of its own, which keeps the list one rule.
-        parts = [_plain(first, f"{first}{tags.JOINER}")] * bool(first)
+        parts = [self._plain(first, f"{first}{tags.JOINER}")] * bool(first)
         for number, (reference, ending) in enumerate(zip(references, endings, strict=True), 1):
             written = f"{tags.JOINER}{ending}{tags.JOINER * (number < len(references))}"
-            parts += [self._list(reference), *[_plain(ending, written, is_number)] * (written != tags.JOINER)]
+            parts += [
+                self._list(reference),
+                *[self._plain(ending, written, is_number)] * (written != tags.JOINER),
+            ]
         if len(references) > 1 or not self._found(references[0])[0]:
             return sequence(parts)
         return _or_typed(sequence(parts), [self._list(references[0], "", endings[0], TYPED_ONLY)])
@@ -223,7 +240,7 @@ class Converter:
             self._count(10)
             said = " ".join(text.split())
             yield _standing_for(
-                _phrase(before + text + after), said if value.value_out is None else value.value_out
+                self._phrase(before + text + after), said if value.value_out is None else value.value_out
             )
 
     def _numbers(self, numbers: hassil.RangeSlotList, rule: str, before: str, after: str) -> Node:
@@ -231,16 +248,24 @@ class Converter:
         if (numbers.stop - numbers.start) // numbers.step >= _MOST_NUMBERS:
             raise InputError(f"a range has more than the limit of {_MOST_NUMBERS:,} numbers")
         spoken, typed, values = [], [], list(numbers.get_numbers())
+        self._count(len(values) * bool(before or after))
         for value in values:
             in_words = _number_words(value, numbers.words_language or self._intents.language) * numbers.words
             forms = [
-                _phrase(before + text + after) for text in [slot_text(value)] * numbers.digits + [*in_words]
+                self._phrase(before + text + after)
+                for text in [slot_text(value)] * numbers.digits + [*in_words]
             ]
             meant = value * (1 if numbers.multiplier is None else numbers.multiplier)
             spoken.append(_standing_for(forms[0], meant))
             typed += [_standing_for(form, meant) for form in forms[1:]]
         weights = tuple(0.2 if value % 1 else 1 for value in values)
         return _or_typed(Choice(tuple(spoken), weights), [self.rule(TYPED_ONLY + rule, choice(typed))])
+
+    def _phrase(self, text: str) -> Node:
+        return sequence(map(self._plain, text.split()))
+
+    def _plain(self, token: str, written: str = "", is_unit: bool = False) -> Node:
+        return _plain(token, written, is_unit, self._is_english)
 
     def _suits(self, context: Mapping[str, Any]) -> bool:
         data = self._data
@@ -262,21 +287,20 @@ def _is_blank_or_hyphen(alternative: hassil.Alternative) -> bool:
 @cache
 def _number_words(number: float, language: str) -> tuple[str, ...]:
     """Those that hassil takes for it."""
-    forms = get_rbnf_engine(language).format_number(number)
+    try:
+        forms = get_rbnf_engine(language).format_number(number)
+    except (ValueError, RbnfError):  # CLDR lacks the language
+        return ()
     written = [forms.text, *forms.text_by_ruleset.values()]
     return tuple(dict.fromkeys(text.replace("-", " ") for text in written))
 
 
-def _phrase(text: str) -> Node:
-    return sequence(map(_plain, text.split()))
-
-
 @cache
-def _plain(token: str, written: str = "", is_unit: bool = False) -> Node:
+def _plain(token: str, written: str, is_unit: bool, is_english: bool) -> Node:
     """Letters as the words that are said for them. The transcript keeps what hassil will look for."""
-    words = choice(_SIGNS[token]) if token in _SIGNS else sequence(spoken_words(token))
-    if is_unit and token.lower() in UNITS:
-        words = choice([words, *map(_phrase, UNITS[token.lower()])])
+    words = choice(_SIGNS[token]) if is_english and token in _SIGNS else sequence(spoken_words(token))
+    if is_english and is_unit and token.lower() in UNITS:
+        words = choice([words, *(sequence(name.split()) for name in UNITS[token.lower()])])
     if not written and (
         token in _SIGNS or "".join(spoken_words(token)) not in (token, remove_punctuation(token))
     ):

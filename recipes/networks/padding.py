@@ -3,6 +3,7 @@
 It also measures the means and spreads by which the projection standardizes the encoder's states.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,11 @@ from scipy.cluster.vq import kmeans2
 
 from recipes.networks.store import Store, from_pcm, recipe_parser
 from recognizer.frontend.mel import WINDOW, MelAnalyser, mel_filter_bank
-from recognizer.frontend.whisper.encoder import LEAD, Encoder, Padding, load_encoder, log_mel
+from recognizer.frontend.whisper.decoder import load_decoder
+from recognizer.frontend.whisper.encoder import LEAD, Padding, load_encoder, log_mel
 from recognizer.frontend.whisper.front_end import FRAME, WhisperStates
 from recognizer.frontend.whisper.weights import WHISPERS
+from recognizer.support.archive import nest
 
 BANDS = 80
 FULL_FRAMES = 1500
@@ -25,12 +28,12 @@ def padded_mel(samples: np.ndarray, analyser: MelAnalyser) -> np.ndarray:
     return log_mel(analyser.power(np.pad(samples, (0, FULL_FRAMES * FRAME - len(samples))), LEAD))
 
 
-def summarize(encoder: Encoder, recordings: list[np.ndarray], analyser: MelAnalyser) -> Padding:
+def summarize(
+    keys_and_values: Callable[[np.ndarray], np.ndarray], recordings: list[np.ndarray], analyser: MelAnalyser
+) -> Padding:
     """Cluster each head's keys of the silent frames, and average the values with them."""
     silent = [
-        encoder.keys_and_values(padded_mel(samples, analyser))[
-            ..., len(samples) // FRAME + 10 :: EVERY, :
-        ].copy()
+        keys_and_values(padded_mel(samples, analyser))[..., len(samples) // FRAME + 10 :: EVERY, :].copy()
         for samples in recordings
     ]
     frames = np.concatenate(silent, axis=3)
@@ -53,7 +56,7 @@ def encoder_arrays(work: Path) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = recipe_parser(__doc__)
     parser.add_argument("--whisper", choices=WHISPERS, default="base")
-    parser.add_argument("--layers", type=int, nargs="+", default=[4, 6], help="those that the network reads")
+    parser.add_argument("--layers", type=int, nargs="+", default=[4, 6], help="that the network reads, up to the last")
     options = parser.parse_args()
     work, whisper, filter_bank = options.work, WHISPERS[options.whisper], mel_filter_bank(BANDS, WINDOW)
     recordings = [
@@ -61,8 +64,14 @@ def main() -> None:
         for name, every in (("an4", 150), ("librispeech", 700), ("voices", 200), ("languages", 600))
         for pcm in list(Store(work / f"{name}.audio.bin").values())[::every]
     ]
-    padding = summarize(load_encoder(whisper), recordings, MelAnalyser(filter_bank))
+    encoder, decoder, analyser = load_encoder(whisper), load_decoder(whisper), MelAnalyser(filter_bank)
+
+    def as_decoded(mel: np.ndarray) -> np.ndarray:
+        return decoder.keys_and_values(encoder.states(mel, [encoder.layers])[0])
+
+    padding = summarize(encoder.keys_and_values, recordings, analyser)
     arrays = WhisperStates.pack(whisper, options.layers, filter_bank, padding)
+    arrays |= nest("decoder_padding", summarize(as_decoded, recordings, analyser)._asdict())
     states = np.vstack([rows for samples in recordings for rows in WhisperStates(arrays)(samples)])
     arrays |= {"network/centre": states.mean(axis=0), "network/gain": 1 / states.std(axis=0)}
     np.savez(work / "padding.npz", allow_pickle=False, **arrays)

@@ -16,7 +16,7 @@ from recognizer.frontend.whisper.weights import FOLDER_VARIABLE, NoWeights, Whis
 
 CONTENTS = {"tiny": b"t" * 1000, "base": b"b" * 2000}
 FAKES = {
-    size: Whisper(f"whisper-{size}", "1" * 40, hashlib.sha256(content).hexdigest(), len(content))
+    size: Whisper(f"whisper-{size}", "1" * 40, hashlib.sha256(content).hexdigest(), len(content), 1)
     for size, content in CONTENTS.items()
 }
 

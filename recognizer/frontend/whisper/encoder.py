@@ -1,17 +1,15 @@
 """Whisper's encoder, run by onnxruntime on input of any length up to 30 s."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from recognizer.frontend.level import LOUDEST_POWER, QUIETEST_LEVEL, lasting_peak
 from recognizer.frontend.mel import WINDOW
-from recognizer.frontend.whisper.weights import Whisper, read_weights, weights_path
-from recognizer.support.cache import Entry, cached, source_digest
+from recognizer.frontend.whisper.sessions import open_graph
+from recognizer.frontend.whisper.weights import HEAD_WIDTH, Whisper
 
 LEAD = WINDOW // 2  # Whisper centres its first frame on the first sample
 PEAK_DECADES = 1.0  # log10 of the loudest mel band in speech recorded at a usual level
@@ -37,35 +35,11 @@ def log_mel(power: np.ndarray) -> np.ndarray:
     return scaled
 
 
-def open_session(graph: bytes) -> Any:
-    # onnxruntime reports to Microsoft, and stores an identifier, unless this is set before it is imported.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()  # for Windows, and for a program that imported it first
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # more only spin on products this small; --jobs uses more cores
-    options.enable_mem_pattern = False  # it would keep a plan for every length of input
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
 class Encoder:
     def __init__(self, whisper: Whisper) -> None:
-        path = weights_path(whisper)
-
-        def build() -> Entry:
-            from recognizer.frontend.whisper.graphs import HEAD_WIDTH, encoder_graph
-
-            weights = read_weights(path, "encoder")
-            heads = len(weights["conv1.bias"]) // HEAD_WIDTH
-            return {"heads": (heads, HEAD_WIDTH)}, {"graph": np.frombuffer(encoder_graph(weights), np.uint8)}
-
-        key = source_digest([Path(__file__), Path(__file__).with_name("graphs.py")]) + whisper.sha256.encode()
-        header, arrays = cached("whisper", key, build)
-        self._session = open_session(arrays["graph"].tobytes())
+        self._session = open_graph(whisper, "encoder")
         self.layers = sum(output.name.startswith("state") for output in self._session.get_outputs())
-        heads, head_width = header["heads"]
-        nothing = np.zeros((self.layers, heads, 0, head_width), np.float32)
+        nothing = np.zeros((self.layers, whisper.heads, 0, HEAD_WIDTH), np.float32)
         self._no_padding = Padding(nothing, nothing, nothing[..., 0])
 
     def states(
@@ -83,8 +57,8 @@ class Encoder:
         inputs = {"mel": np.ascontiguousarray(mel.T[None], np.float32)}
         log_counts = np.pad(padding.log_counts, ((0, 0), (0, 0), ((len(mel) + 1) // 2, 0)))
         for layer in range(self.layers):
-            inputs[f"padding_keys{layer}"] = padding.keys[layer]
-            inputs[f"padding_values{layer}"] = padding.values[layer]
+            inputs[f"more_keys{layer}"] = padding.keys[layer]
+            inputs[f"more_values{layer}"] = padding.values[layer]
             inputs[f"log_counts{layer}"] = log_counts[layer, :, None]
         return list(self._session.run(outputs, inputs))
 

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-HEAD_WIDTH = 64  # in every size
+from recognizer.frontend.whisper.weights import HEAD_WIDTH
+
 _OPSET, _IR_VERSION, _ONNXRUNTIME = 20, 9, "com.microsoft"
+_MORE = "more_keys", "more_values", "log_counts"
 Linear = tuple[np.ndarray, np.ndarray]
 """A weight (outputs, inputs) and a bias."""
 
@@ -96,31 +98,46 @@ class _Layer:
             return weight * gain, weight @ shift + bias
         return weight, bias
 
+    def _queries(self, kind: str) -> Linear:
+        weight, bias = self._linear(f"{kind}.q_proj", f"{kind}_layer_norm")
+        return weight * HEAD_WIDTH**-0.5, bias * HEAD_WIDTH**-0.5
+
+    def _by_head(self, rows: str, name: str = "") -> str:
+        split = self._graph.node("Reshape", rows, np.array([0, -1, HEAD_WIDTH]))
+        return self._graph.node("Transpose", split, perm=(1, 0, 2), name=name)
+
+    def _mixed(self, queries: str, keys: str, values: str, log_counts: str) -> str:
+        graph = self._graph
+        scores = graph.node("MatMul", self._by_head(queries), graph.node("Transpose", keys, perm=(0, 2, 1)))
+        shares = graph.node("Softmax", graph.node("Add", scores, log_counts))
+        mixed = graph.node("Transpose", graph.node("MatMul", shares, values), perm=(1, 0, 2))
+        return graph.node("Reshape", mixed, np.array([0, -1]))
+
     def attention(self, state: str) -> str:
-        """Over the rows of `state`, and over the keys and values that stand in for padding."""
+        """Over the rows of `state`, and then over more keys and values that are given."""
         graph, index = self._graph, self._index
         # Rounding in the first layer's attention would cause more error than all the rest.
         products = graph.products if index else graph.exact_products
-        query, key, value = (self._linear(f"self_attn.{x}_proj", "self_attn_layer_norm") for x in "qkv")
-        query = query[0] * HEAD_WIDTH**-0.5, query[1] * HEAD_WIDTH**-0.5
-        queries, keys, values = (
-            graph.node(
-                "Transpose",
-                graph.node("Reshape", rows, np.array([0, -1, HEAD_WIDTH])),
-                perm=(1, 0, 2),
-                name=name,
-            )
-            for rows, name in zip(
-                products(state, query, key, value), ("", f"keys{index}", f"values{index}"), strict=True
-            )
+        stored = (self._linear(f"self_attn.{x}_proj", "self_attn_layer_norm") for x in "kv")
+        queries, *own = products(state, self._queries("self_attn"), *stored)
+        keys, values = (
+            graph.node("Concat", self._by_head(rows, f"{name}{index}"), f"more_{name}{index}", axis=1)
+            for name, rows in zip(("keys", "values"), own, strict=True)
         )
-        keys = graph.node("Concat", keys, f"padding_keys{index}", axis=1)
-        values = graph.node("Concat", values, f"padding_values{index}", axis=1)
-        scores = graph.node("MatMul", queries, graph.node("Transpose", keys, perm=(0, 2, 1)))
-        shares = graph.node("Softmax", graph.node("Add", scores, f"log_counts{index}"))
-        mixed = graph.node("Transpose", graph.node("MatMul", shares, values), perm=(1, 0, 2))
-        joined = graph.node("Reshape", mixed, np.array([0, -1]))
-        return products(joined, self._linear("self_attn.out_proj"))[0]
+        mixed = self._mixed(queries, keys, values, f"log_counts{index}")
+        return products(mixed, self._linear("self_attn.out_proj"))[0]
+
+    def memory(self, states: str, norm: Linear) -> None:
+        """What the decoder's layer attends to in the encoder's `states`, which `norm` is to scale and shift."""
+        layers = (self._linear(f"encoder_attn.{x}_proj") for x in "kv")
+        products = self._graph.products(states, *((weight * norm[0], weight @ norm[1] + bias) for weight, bias in layers))
+        for name, rows in zip(("keys", "values"), products, strict=True):
+            self._by_head(rows, f"{name}{self._index}")
+
+    def attention_to_speech(self, state: str) -> str:
+        [queries] = self._graph.products(state, self._queries("encoder_attn"))
+        mixed = self._mixed(queries, *(f"speech_{name}{self._index}" for name in ("keys", "values", "log_counts")))
+        return self._graph.products(mixed, self._linear("encoder_attn.out_proj"))[0]
 
     def feed_forward(self, state: str) -> str:
         [hidden] = self._graph.products(state, self._linear("fc1", "final_layer_norm"))
@@ -130,7 +147,7 @@ class _Layer:
 def encoder_graph(weights: Mapping[str, np.ndarray]) -> bytes:
     """From "mel" (1, bands, frames) to "state1" and so on: each layer's output, standardized.
 
-    Layer i also takes "padding_keys{i}" and "padding_values{i}" (heads, count, head width), and
+    Layer i also takes "more_keys{i}" and "more_values{i}" (heads, count, head width), and
     "log_counts{i}" (heads, 1, rows + count), which is added to its attention scores. It gives "keys{i}" and
     "values{i}" of its own rows.
     """
@@ -144,11 +161,44 @@ def encoder_graph(weights: Mapping[str, np.ndarray]) -> bytes:
         "Add", rows, graph.node("Slice", weights["embed_positions.weight"], np.array([0]), count)
     )
     state, inputs, outputs = graph.standardized(rows, width), {"mel": 3}, []
-    for index in range(sum(name.endswith("fc1.bias") for name in weights)):
+    for index in range(layer_count(weights)):
         parts = _Layer(graph, weights, index)
         rows = graph.node("Add", rows, parts.attention(state))
         rows = graph.node("Add", rows, parts.feed_forward(graph.standardized(rows, width)))
         state = graph.standardized(rows, width, f"state{index + 1}")
-        inputs |= {f"{name}{index}": 3 for name in ("padding_keys", "padding_values", "log_counts")}
+        inputs |= {f"{name}{index}": 3 for name in _MORE}
         outputs += [state, f"keys{index}", f"values{index}"]
     return graph.serialized(inputs, outputs)
+
+
+def memory_graph(weights: Mapping[str, np.ndarray], norm: Linear) -> bytes:
+    """From the encoder's last "states" to each decoder layer's "keys{i}" and "values{i}" of the speech."""
+    graph, layers = Builder(), range(layer_count(weights))
+    for index in layers:
+        _Layer(graph, weights, index).memory("states", norm)
+    return graph.serialized({"states": 2}, [f"{name}{index}" for name in ("keys", "values") for index in layers])
+
+
+def decoder_graph(weights: Mapping[str, np.ndarray]) -> bytes:
+    """From some "embedded" tokens to the "logits" of those that follow each, from row "first" on.
+
+    Each layer takes the earlier tokens' keys and values, and gives those of these, as the encoder's do; there
+    "log_counts{i}" hides later tokens. It also takes the speech's, under names that start with "speech_".
+    """
+    graph, rows, width = Builder(), "embedded", len(weights["layer_norm.bias"])
+    inputs, layers = {"embedded": 2, "first": 1}, range(layer_count(weights))
+    for index in layers:
+        parts = _Layer(graph, weights, index)
+        for part in (parts.attention, parts.attention_to_speech, parts.feed_forward):
+            rows = graph.node("Add", rows, part(graph.standardized(rows, width)))
+        inputs |= {f"{name}{index}": 3 for name in (*_MORE, "speech_keys", "speech_values", "speech_log_counts")}
+    first = graph.node("Cast", "first", to=TensorProto.INT64)
+    state = graph.standardized(graph.node("Slice", rows, first, np.array([1 << 30])), width)
+    tokens = weights["embed_tokens.weight"]
+    [logits] = graph.products(state, (tokens * weights["layer_norm.weight"], tokens @ weights["layer_norm.bias"]))
+    outputs = [f"{name}{index}" for name in ("keys", "values") for index in layers]
+    return graph.serialized(inputs, [graph.node("Identity", logits, name="logits"), *outputs])
+
+
+def layer_count(weights: Mapping[str, np.ndarray]) -> int:
+    return sum(name.endswith("fc1.bias") for name in weights)

@@ -14,6 +14,7 @@ from recognizer.support.errors import InputError
 from recognizer.support.files import only_writer
 
 FOLDER_VARIABLE = "RECOGNIZER_WHISPER"
+HEAD_WIDTH = 64  # in every size
 _FILE = "model.safetensors"
 
 
@@ -29,6 +30,7 @@ class Whisper(NamedTuple):
     sha256: str
     size: int
     """In bytes."""
+    heads: int
 
     @property
     def repository(self) -> str:
@@ -44,18 +46,21 @@ WHISPERS = {
         "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
         "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395",
         151_061_672,
+        6,
     ),
     "base": Whisper(
         "whisper-base",
         "e37978b90ca9030d5170a5c07aadb050351a65bb",
         "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b",
         290_403_936,
+        8,
     ),
     "small": Whisper(
         "whisper-small",
         "973afd24965f72e36ca33b3055d56a652f456b4d",
         "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b",
         966_995_080,
+        12,
     ),
 }
 

@@ -1,0 +1,89 @@
+"""What Whisper's decoder makes of one stretch of speech: how likely some words are, and its own words.
+
+It is held to tokens without digits and punctuation, and letter case does not count, so that its words can be
+compared with a grammar's.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.frontend.whisper.decoder import MOST_TOKENS, Decoding
+from recognizer.frontend.whisper.tokens import Tokens
+
+_DRAFT = 5  # tokens that are tried at once, which takes hardly longer than one
+# A run of tokens that comes this often in a row is a loop. A single one may, as in "zero zero zero".
+_REPEATS, _SINGLE_REPEATS = 4, 10
+
+
+class Surprises(NamedTuple):
+    """Negative natural logarithms of probabilities."""
+
+    words: np.ndarray
+    onsets: np.ndarray
+    """Of each word's first token, and then of the end of the text."""
+    tokens: np.ndarray
+    """How many each word has."""
+
+
+class Transcriber:
+    def __init__(self, decoding: Decoding, tokens: Tokens, start: Sequence[int]) -> None:
+        self._decoding, self._tokens, self._start = decoding, tokens, list(start)
+        self._following: dict[tuple[int, ...], int] = {}
+
+    def surprises(self, words: Sequence[str]) -> Surprises | None:
+        """In one pass. None if there are too many words."""
+        spelled = [self._spelled(word) for word in words]
+        text = [token for tokens in spelled for token in tokens]
+        if len(self._start) + len(text) >= MOST_TOKENS:
+            return None
+        surprises = []
+        for chances, token in zip(self._chances(text, 0), [*text, self._tokens.end], strict=True):
+            alike = chances[self._tokens.uncased == self._tokens.uncased[token]].sum()
+            surprises.append(-np.log(max(alike / chances.sum(), 1e-30)))
+        lengths = np.array(list(map(len, spelled)), int)
+        firsts = np.append(0, lengths.cumsum())
+        return Surprises(np.add.reduceat(surprises, firsts)[:-1], np.array(surprises)[firsts], lengths)
+
+    def transcript(self, most_tokens: int, expected: Sequence[str] = ()) -> list[str]:
+        """Greedy. The words that are `expected` only save time."""
+        draft = [token for word in expected for token in self._spelled(word)]
+        text, place, uncased = list[int](), 0, self._tokens.uncased
+        while len(text) < min(most_tokens, MOST_TOKENS - len(self._start) - _DRAFT - 1):
+            if tuple(text) not in self._following:
+                self._chances(text + draft[place:][:_DRAFT], len(text))
+            if (token := self._following[tuple(text)]) == self._tokens.end:
+                break
+            ahead = [uncased[each] for each in draft[place:][:_DRAFT]]
+            if uncased[token] in ahead:
+                place += ahead.index(uncased[token]) + 1
+                token = draft[place - 1]
+            text.append(token)
+            if period := _period(text):
+                del text[-period * (_REPEATS - 1) :]
+                break
+        return self._tokens.text(text).split()
+
+    def _spelled(self, word: str) -> list[int]:
+        """In the letter case that takes the fewest tokens, which is the one that Whisper knows it in."""
+        forms = dict.fromkeys([word.lower() if word.isupper() else word, word.lower(), word.capitalize()])
+        return min((self._tokens.of_text(f" {form}") for form in forms), key=len)
+
+    def _chances(self, text: list[int], first: int) -> np.ndarray:
+        """Not normalized, for the token after ``text[:first]`` and after each longer start of `text`."""
+        logits = self._decoding.logits(self._start + text, len(self._start) + first - 1)
+        logits = logits[:, : self._tokens.end + 1]
+        chances: np.ndarray = np.exp(logits - logits.max(axis=1, keepdims=True)) * self._tokens.wordlike
+        for length, token in enumerate(chances.argmax(axis=1).tolist(), first):
+            self._following[tuple(text[:length])] = token
+        return chances
+
+
+def _period(text: list[int]) -> int:
+    """Of the loop that the text ends in, or 0."""
+    for period in range(1, len(text) // _REPEATS + 1):
+        count = _SINGLE_REPEATS if len(set(text[-period:])) == 1 else _REPEATS
+        if text[-period * count :] == text[-period:] * count:
+            return period
+    return 0

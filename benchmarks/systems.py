@@ -12,7 +12,7 @@ from recipes.places import CORPORA
 from recognizer import Recognizer, Result, load_model
 from recognizer.audio import read_audio
 from recognizer.corpus import Recording, normalized_words, read_corpus
-from recognizer.decoding.levels import heard_frames
+from recognizer.decoding.frames import heard_frames
 from recognizer.evaluation import add_noise, score
 from recognizer.grammar import Grammar, phrase_grammar, read_grammar
 from recognizer.grammar.tree import Repeat, Rule, choice

@@ -2,42 +2,39 @@
 
 import dataclasses
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import librosa
 import numpy as np
 
-from recipes.corpora import NOISES, held_out_recordings, training_recordings
+from recipes.corpora import FOREIGN, NOISES, held_out_recordings, training_recordings
 from recipes.degrade import Degrader
 from recipes.enrolled_trials import enrolled_trials
 from recipes.networks.noises import Random, level, log_uniform, tune
 from recipes.networks.store import recipe_parser
+from recognizer import InputError
 from recognizer.alignment import Finder
 from recognizer.audio import SAMPLE_RATE, read_audio
-from recognizer.confidence.judge import SPOILS
 from recognizer.corpus import normalized_words
-from recognizer.decoding.levels import heard_frames
+from recognizer.decoding.frames import heard_frames
 from recognizer.model import Model, load_model
 from recognizer.support.files import bundled, write_text
 from recognizer.training.calibration import STAKES, fit_calibration
-from recognizer.training.pieces import Piece, Timed, cut_pieces, timed
+from recognizer.training.pieces import Timed, cut_pieces, timed
 from recognizer.training.train import train
 from recognizer.training.trials import Trial, Trials
 
-PIECES = {"an4": 900, "librispeech": 1300, "voices": 900, "accented": 800, "commands": 500}
+PIECES = {"an4": 800, "librispeech": 1200, "voices": 900, "accented": 700, "commands": 400, FOREIGN: 800}
 SOUNDS = 300
+_PIECES_AT_ONCE = 400  # which bounds the memory that the encoder's states take
 # MFCC models dictate so poorly that few such trials are right, and a weak one would refuse its own speakers.
 _MFCC_STAKES = STAKES | {"dictation": 20.0}
 _RECORDINGS_OF_AN_ENROLMENT = 20
 _TRIALS_FOR_A_UNIT_OF_PULL = 2250
-# Added to the log odds against each word and gap, and to the weights of some evidence in those odds.
-# They were chosen on dev data, to accept the most that keeps wrong matches in bounds.
-_MARGINS: dict[str, tuple[float, dict[str, float]]] = {
-    "accurate": (0.1, {}),
-    "compact": (-0.6, {"all_clarity": -0.5, "all_phones": -0.38}),
-}
 
 
 class Interruptions:
@@ -78,31 +75,72 @@ def sounds_without_speech(
         )
 
 
-def held_out_audio(
-    model: Model, corpora: Path, work: Path, share: float, clean: bool, seed: int
-) -> tuple[list[Piece], list[np.ndarray], dict[str, list[Timed]]]:
-    """Pieces of speech, the frames of other sounds, and each speaker's speech."""
-    random = np.random.default_rng(seed)
-    speech = {
-        name: [(read_audio(each.audio), each) for each in held_out_recordings(corpora, name)]
-        for name in PIECES
-    }
-    recorded = [read_audio(clip.audio) for clip in held_out_recordings(corpora, "noise")]
-    prose = [(samples, each.text or "") for samples, each in speech["librispeech"]]
-    noises = [held_out_recordings(corpora, name) for name in NOISES]
-    degrader = Degrader(work, noises, [samples for samples, _ in prose], lowest_snr=15.0 if clean else -4.0)
-    interrupt, pieces, speakers = Interruptions(degrader, prose[::3]), [], defaultdict(list)
-    for name, recordings in speech.items():
-        aligned = [timed(model, samples, normalized_words(each.text or "")) for samples, each in recordings]
-        pieces += cut_pieces(model, aligned, int(share * PIECES[name]), random, degrader, interrupt)
-        for (_, recording), each in zip(recordings, aligned, strict=True):
-            speakers[f"{name} {recording.speaker}"].append(each)
-    sounds = [heard_frames(model, sound) for sound in sounds_without_speech(degrader, recorded, random)]
-    return [pieces[index] for index in random.permutation(len(pieces))], sounds, speakers
+class HeldOut:
+    """The speakers and noises that no network or template has heard."""
+
+    def __init__(self, corpora: Path, work: Path, lowest_snr: float) -> None:
+        self.speech = {
+            name: [(read_audio(each.audio), each) for each in held_out_recordings(corpora, name)]
+            for name in PIECES
+        }
+        self.recorded = [read_audio(clip.audio) for clip in held_out_recordings(corpora, "noise")]
+        prose = [(samples, each.text or "") for samples, each in self.speech["librispeech"]]
+        noises = [held_out_recordings(corpora, name) for name in NOISES]
+        self.degrader = Degrader(work, noises, [samples for samples, _ in prose], lowest_snr)
+        self.interrupt = Interruptions(self.degrader, prose[::3])
+        self._corpora = corpora
+
+    def trials(self, model: Model, share: float, seed: int) -> Iterator[Trial]:
+        random, speakers = np.random.default_rng(seed), defaultdict(list)
+        sounds = [
+            heard_frames(model, sound)
+            for sound in sounds_without_speech(self.degrader, self.recorded, random)
+        ]
+        # For each language and corpus: its speech, and how many pieces to cut from it.
+        sources: dict[str, dict[str, list[Timed]]] = defaultdict(lambda: defaultdict(list))
+        for name, recordings in self.speech.items():
+            for samples, recording in recordings if name != FOREIGN or model.ipa.phones[1:] else ():
+                language = recording.language if name == FOREIGN else "en"
+                with suppress(InputError):  # a word that cannot be pronounced
+                    each = timed(model.speaking(language), samples, normalized_words(recording.text or ""))
+                    sources[language][name].append(each)
+                    speakers[f"{name} {recording.speaker}"] += [each] * (name != FOREIGN)
+        for language, own in sources.items():
+            counts = {
+                name: share * PIECES[name] * len(speech) / len(self.speech[name])
+                for name, speech in own.items()
+            }
+            rounds, texts = math.ceil(sum(counts.values()) / _PIECES_AT_ONCE), self._texts(language)
+            for _ in range(rounds):
+                pieces = [
+                    piece
+                    for name, speech in own.items()
+                    for piece in cut_pieces(
+                        model,
+                        [speech[index] for index in random.permutation(len(speech))],
+                        round(counts[name] / rounds),
+                        random,
+                        self.degrader,
+                        self.interrupt,
+                    )
+                ]
+                some_sounds = [sounds[index] for index in random.permutation(len(sounds))[: len(pieces) // 3]]
+                shuffled = [pieces[index] for index in random.permutation(len(pieces))]
+                yield from Trials(model.speaking(language), shuffled, some_sounds, texts, random)
+        yield from speakers_trials(model, speakers, random)
+
+    def _texts(self, language: str) -> list[list[str]]:
+        recordings = [
+            each for name in ("librispeech", "an4") for each in training_recordings(self._corpora, name)[::2]
+        ]
+        if language != "en":
+            recordings = [
+                each for each in training_recordings(self._corpora, FOREIGN) if each.language == language
+            ]
+        return [normalized_words(each.text or "") for each in recordings]
 
 
-def speakers_trials(model: Model, speakers: Mapping[str, Sequence[Timed]]) -> Iterator[Trial]:
-    random = np.random.default_rng(0)
+def speakers_trials(model: Model, speakers: Mapping[str, Sequence[Timed]], random: Random) -> Iterator[Trial]:
     for speech in speakers.values():
         for first in range(0, len(speech), _RECORDINGS_OF_AN_ENROLMENT):
             yield from enrolled_trials(model, speech[first : first + _RECORDINGS_OF_AN_ENROLMENT], random)
@@ -114,19 +152,6 @@ def typical_mfcc_models(corpora: Path) -> Iterator[Model]:
         yield train(
             [each for name, step in steps.items() for each in training_recordings(corpora, name)[::step]]
         ).model
-
-
-def other_texts(corpora: Path) -> list[list[str]]:
-    recordings = [each for name in ("librispeech", "an4") for each in training_recordings(corpora, name)[::2]]
-    return [normalized_words(each.text or "") for each in recordings]
-
-
-def model_trials(model: Model, corpora: Path, work: Path, share: float, seed: int) -> Iterator[Trial]:
-    pieces, sounds, speakers = held_out_audio(
-        model, corpora, work, share, model.front_end.name == "mfcc", seed
-    )
-    yield from Trials(model, pieces, sounds, other_texts(corpora))
-    yield from speakers_trials(model, speakers)
 
 
 def main() -> None:
@@ -141,19 +166,16 @@ def main() -> None:
         list(typical_mfcc_models(options.corpora)) if options.model == "mfcc" else [load_model(options.model)]
     )
     share, model = options.share / len(models), models[0]
+    held_out = HeldOut(options.corpora, options.work, 15.0 if options.model == "mfcc" else -4.0)
     trials = [
         trial
         for each in models
         for seed in range(options.samples)
-        for trial in model_trials(each, options.corpora, options.work, share, seed)
+        for trial in held_out.trials(each, share, seed)
     ]
     stakes = _MFCC_STAKES if options.model == "mfcc" else STAKES
     calibration = fit_calibration(trials, pull=len(trials) / _TRIALS_FOR_A_UNIT_OF_PULL, stakes=stakes)
     if model.bundled_name:
-        bias, weights = _MARGINS[model.name]
-        calibration["output_bias"][SPOILS] += bias
-        for evidence, weight in weights.items():
-            calibration["inputs"][evidence]["output"][SPOILS] += weight
         dataclasses.replace(model, calibration=calibration).save(
             bundled("data", "models", f"{model.name}.model")
         )

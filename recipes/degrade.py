@@ -39,7 +39,7 @@ class Degrader:
             # A sentence can be recognised in louder noise than a word.
             snr = random.uniform(min(self._lowest_snr + 9 * (len(samples) < 1.5 * SAMPLE_RATE), 18), 20)
             samples = samples + loudness * 10 ** (-snr / 20) * self.noises.scene(random, len(samples))
-        elif self._talk and random.random() < 0.3:
+        elif self._talk and random.random() < 0.5:
             talk = self._talk[random.integers(len(self._talk))]
             samples = samples + np.resize(talk, len(samples)) * (
                 loudness / level(talk) * random.uniform(0.05, 0.2)

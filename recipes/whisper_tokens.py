@@ -30,9 +30,22 @@ def main() -> None:
     names = tokenizer.convert_ids_to_tokens(list(range(number("<|endoftext|>"))))
     tokens = [bytes(map(byte_of.__getitem__, name)) for name in names]
     first_of: dict[bytes | str, int] = {}
-    folded = (token.decode().lower() if token.decode(errors="ignore").encode() == token else token for token in tokens)
+    folded = (
+        token.decode().lower() if token.decode(errors="ignore").encode() == token else token
+        for token in tokens
+    )
     header = {
-        "special": {name: number(f"<|{name}|>") for name in ("endoftext", "startoftranscript", "startofprev", "transcribe", "nocaptions", "notimestamps")},
+        "special": {
+            name: number(f"<|{name}|>")
+            for name in (
+                "endoftext",
+                "startoftranscript",
+                "startofprev",
+                "transcribe",
+                "nocaptions",
+                "notimestamps",
+            )
+        },
         "languages": {code: number(f"<|{code}|>") for code in LANGUAGES if code != "yue"},
     }
     arrays = {
@@ -41,7 +54,9 @@ def main() -> None:
         "wordlike": np.array(list(map(is_wordlike, tokens))),
         "uncased": np.array([first_of.setdefault(text, at) for at, text in enumerate(folded)], np.uint16),
     }
-    write_archive(bundled("lexicon", "whisper-tokens.npz"), KIND, FORMAT_VERSION, header, arrays, compress=True)
+    write_archive(
+        bundled("lexicon", "whisper-tokens.npz"), KIND, FORMAT_VERSION, header, arrays, compress=True
+    )
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ class Language:
     """Hesitations, as phones. More of them would hide words."""
     weak_words: frozenset[str] = frozenset()
     """Words that speakers and listeners both pass over."""
-    capitals: Mapping[int, str] = field(default_factory=dict, compare=False)
+    capitals: Mapping[int, int] = field(default_factory=dict, compare=False)
     """Those whose small letters are not the usual ones."""
     compounds: bool = False
     """Whether words such as numbers are written as one, which a grammar may have in parts."""

@@ -56,7 +56,9 @@ def encoder_arrays(work: Path) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = recipe_parser(__doc__)
     parser.add_argument("--whisper", choices=WHISPERS, default="base")
-    parser.add_argument("--layers", type=int, nargs="+", default=[4, 6], help="that the network reads, up to the last")
+    parser.add_argument(
+        "--layers", type=int, nargs="+", default=[4, 6], help="that the network reads, up to the last"
+    )
     options = parser.parse_args()
     work, whisper, filter_bank = options.work, WHISPERS[options.whisper], mel_filter_bank(BANDS, WINDOW)
     recordings = [

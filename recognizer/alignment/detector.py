@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.alignment.paths import DROP, ArcPath, drop_costs, path_evidence, sentence_network
+from recognizer.alignment.paths import DROP, ArcPath, drop_costs, sentence_network, spotted
 from recognizer.alignment.spotting import (
     DROP_MARGIN,
     LONGEST_PAUSE,
@@ -16,11 +16,9 @@ from recognizer.alignment.spotting import (
     spotting_settings,
 )
 from recognizer.compiler.compiler import Compiler
-from recognizer.confidence.evidence import Pools
-from recognizer.confidence.judge import judge
 from recognizer.model import FIRST_SPEECH_UNIT, SILENCE
 from recognizer.model.costs import cost_scale
-from recognizer.search.scoring import BACKGROUND, Scorer
+from recognizer.search.scoring import Scorer
 from recognizer.search.viterbi import Search, SearchSpace
 
 # In seconds: the wait for a phrase to go on, the longest one, and how often the search starts anew.
@@ -39,7 +37,7 @@ class Detector:
     """What any number of searches for some phrases share."""
 
     def __init__(self, compiler: Compiler, phrases: Sequence[tuple[str, ...]]) -> None:
-        self.model = compiler.model
+        self.compiler, self.model, self.phrases = compiler, compiler.model, phrases
         self.spaces = [SearchSpace.of(looped(sentence_network(compiler, words))) for words in phrases]
         self.scorer = Scorer(
             self.model.templates, np.concatenate([space.arcs["unit"] for space in self.spaces])
@@ -54,21 +52,21 @@ class Detecting:
     def __init__(self, detector: Detector) -> None:
         self._detector, self._seconds = detector, detector.model.front_end.frame_seconds
         self._margin = DROP_MARGIN * cost_scale(detector.model).contrast
-        self._blocks: deque[tuple[np.ndarray, np.ndarray]] = deque()  # frames and their costs
+        self._blocks: deque[tuple[np.ndarray, np.ndarray]] = deque()  # rows and their costs
         self._first = self._count = 0
         self._reported = [0] * len(detector.spaces)
         self._start_searches()
 
-    def push(self, frames: np.ndarray, last: bool = False) -> list[Detection]:
-        """The candidates that have ended, however low their scores."""
+    def push(self, rows: np.ndarray, last: bool = False) -> list[Detection]:
+        """The candidates that have ended, however low their scores. `rows` are those of `heard_frames`."""
         if (self._count - self._first) * self._seconds > _RESTART:
             while (self._count - self._first - len(self._blocks[0][0])) * self._seconds > _LONGEST:
                 self._first += len(self._blocks.popleft()[0])
             self._start_searches()
-        costs = self._detector.scorer.costs(frames)
+        costs = self._detector.scorer.costs(rows[:, : self._detector.model.front_end.dimension].copy())
         costs[:, DROP] = drop_costs(costs, self._margin)
-        self._blocks.append((frames, costs))
-        self._count += len(frames)
+        self._blocks.append((rows, costs))
+        self._count += len(rows)
         settled = self._count - self._first - (0 if last else _SETTLED / self._seconds)
         found = []
         for number, search in enumerate(self._searches):
@@ -86,12 +84,11 @@ class Detecting:
         return found
 
     def _judged(self, phrase: int, path: ArcPath, start: int, end: int) -> Detection:
-        frames = np.concatenate([frames for frames, _ in self._blocks])
-        pools = np.concatenate([costs[:, : SILENCE + 1] for _, costs in self._blocks]).T.copy()
-        model = self._detector.model
-        evidence = path_evidence(model, path, frames, Pools(pools[BACKGROUND], pools[SILENCE]))
+        rows = np.concatenate([rows for rows, _ in self._blocks])
+        pools = np.concatenate([costs[:, : SILENCE + 1] for _, costs in self._blocks])
+        judgement = spotted(self._detector.compiler, self._detector.phrases[phrase], path, rows, pools)
         times = ((self._first + frame) * self._seconds for frame in (start, end))
-        return Detection(phrase, next(times), next(times), judge(model, evidence).match_score, fit(evidence))
+        return Detection(phrase, next(times), next(times), judgement.match_score, fit(judgement.evidence))
 
     def _start_searches(self) -> None:
         detector = self._detector

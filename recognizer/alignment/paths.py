@@ -1,14 +1,17 @@
 """The search with a unit that drops any frame; and its path as timed words and phones."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from recognizer.alignment.formats import Span
 from recognizer.compiler.compiler import Compiler
-from recognizer.confidence.evidence import Alignment, Pools, gather_evidence, word_spans
-from recognizer.confidence.judge import judge
+from recognizer.confidence.evidence import Comparison, Path, word_spans
+from recognizer.confidence.heard import Heard
+from recognizer.confidence.judge import Judgement, judge
+from recognizer.confidence.opinion import Opinion
 from recognizer.graph.acceptor import AcceptorBuilder
 from recognizer.graph.network import Network
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Model, Settings
@@ -20,6 +23,8 @@ from recognizer.search.viterbi import Search, SearchSpace
 # plus a margin if that is less: Drop-DTW's drop cost, frame by frame.
 DROP = FILLER
 _BLOCK = 256
+_SURROUNDINGS = 2.0  # seconds on each side of a stretch, which tell the levels of the noise and the talker
+_WORTH_AN_OPINION = 0.01
 
 
 def sentence_network(compiler: Compiler, words: tuple[str, ...]) -> Network:
@@ -55,28 +60,53 @@ def drop_costs(costs: np.ndarray, margin: float) -> np.ndarray:
     return dropped
 
 
-def path_evidence(model: Model, path: ArcPath, frames: np.ndarray, pools: Pools) -> np.ndarray:
-    """For a stretch of a path through `frames`, without the pauses at its edges."""
+def compared(model: Model, path: ArcPath, rows: np.ndarray, costs: np.ndarray) -> tuple[Comparison, Heard]:
+    """A stretch of a path through `rows`, without the pauses at its edges. `costs` has those of the pools."""
     path = path.cut(
         int(np.argmax(path.units >= FIRST_SPEECH_UNIT)), int(np.flatnonzero(path.arcs["word"])[-1]) + 1
     )
-    ends, span = (path.ends - path.start).astype(np.int32), slice(path.start, int(path.ends[-1]))
-    trace = trace_path(frames[span], model.templates, path.units, ends, model.settings.band)
+    reach = round(_SURROUNDINGS / model.front_end.frame_seconds)
+    near = slice(max(path.start - reach, 0), int(path.ends[-1]) + reach)
+    ends = (path.ends - path.start).astype(np.int32)
+    heard = Heard.of(model, rows[near], costs[near])[path.start - near.start :][: ends[-1]]
+    trace = trace_path(heard.frames, model.templates, path.units, ends, model.settings.band)
     # Words that one sound stands for, such as an enrolled phrase, count as one long word.
     words, word_ends = path.arcs["word"].copy(), np.flatnonzero(path.arcs["word"])
     words[word_ends[1:][np.diff(np.cumsum(path.units >= FIRST_SPEECH_UNIT)[word_ends]) == 0]] = 0
-    aligned = Alignment(path.units, words, ends, trace)
-    evidence = gather_evidence(model, aligned, Pools(pools.background[span], pools.silence[span]))
+    return Comparison(model, heard, Path(path.units, words, ends, trace)), heard
+
+
+def spotted(
+    compiler: Compiler,
+    words: Sequence[str],
+    path: ArcPath,
+    rows: np.ndarray,
+    costs: np.ndarray,
+    least: float = _WORTH_AN_OPINION,
+) -> Judgement:
+    """For a path with these `words`. The decoder is not asked about one that scores under `least` without it."""
+    model = compiler.model
+    comparison, heard = compared(model, path, rows, costs)
+    evidence = comparison.evidence
     evidence["is_spotted"] = 1
-    return evidence
+    judgement = judge(model, evidence)
+    if (
+        judgement.match_score >= least
+        and Opinion.is_possible(model, heard)
+        and len(evidence) == 2 * len(words) + 1
+    ):
+        Opinion(model, heard, compiler.vocabulary.chains).add_evidence(comparison, words)
+        return judge(model, evidence)
+    return judgement
 
 
 class Aligner:
     """Finds the best paths of one recording through networks that may use `DROP`."""
 
-    def __init__(self, model: Model, frames: np.ndarray) -> None:
-        self.model, self.frames = model, frames
-        self._pools = np.zeros((SILENCE + 1, len(frames)), np.float32)
+    def __init__(self, model: Model, rows: np.ndarray) -> None:
+        """`rows` are those of `heard_frames`."""
+        self.model, self.rows = model, rows
+        self.pools = np.zeros((len(rows), SILENCE + 1), np.float32)
 
     def best_paths(self, networks: list[Network], margin: float, settings: Settings) -> list[ArcPath | None]:
         units = np.concatenate([network.arcs["unit"] for network in networks])
@@ -85,9 +115,9 @@ class Aligner:
         searches = [
             Search(SearchSpace.of(network), layout, settings, lattice_beam=0.0) for network in networks
         ]
-        for start in range(0, len(self.frames), _BLOCK):
-            costs = scorer.costs(self.frames[start : start + _BLOCK])
-            self._pools[:, start : start + _BLOCK] = costs[:, : SILENCE + 1].T
+        for start in range(0, len(self.rows), _BLOCK):
+            costs = scorer.costs(self.rows[start : start + _BLOCK, : self.model.front_end.dimension].copy())
+            self.pools[start : start + _BLOCK] = costs[:, : SILENCE + 1]
             costs[:, DROP] = drop_costs(costs, margin)
             for search in searches:
                 search.advance(costs)
@@ -97,10 +127,11 @@ class Aligner:
             for s, path in zip(searches, paths, strict=True)
         ]
 
-    def evidence(self, path: ArcPath) -> np.ndarray:
-        return path_evidence(
-            self.model, path, self.frames, Pools(self._pools[BACKGROUND], self._pools[SILENCE])
-        )
+    def word_evidence(self, path: ArcPath) -> np.ndarray:
+        """For the stretch of one word that the transcript has here."""
+        evidence = compared(self.model, path, self.rows, self.pools)[0].evidence
+        evidence["is_aligned"] = 1
+        return evidence
 
     def words(self, path: ArcPath, spellings: tuple[str, ...]) -> list[Span]:
         """The path must end one word for each of `spellings`. Words that one sound stands for share it."""
@@ -113,7 +144,7 @@ class Aligner:
             if (units[first:last] >= FIRST_SPEECH_UNIT).any():
                 sound, score = (
                     range(first, last),
-                    judge(self.model, self.evidence(path.cut(first, last))).confidence,
+                    judge(self.model, self.word_evidence(path.cut(first, last))).confidence,
                 )
             start, end = times[len(spans)]
             phones = tuple(

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.alignment.formats import Span
-from recognizer.alignment.paths import DROP, Aligner, ArcPath, sentence_network
+from recognizer.alignment.paths import DROP, Aligner, ArcPath, sentence_network, spotted
 from recognizer.compiler.compiler import Compiler
-from recognizer.confidence.judge import judge
 from recognizer.grammar.readers.lists import list_lines, read_list
 from recognizer.grammar.readers.phrases import without_threshold
 from recognizer.grammar.spoken import spoken_words
@@ -42,7 +41,7 @@ class _Candidate(NamedTuple):
 def fit(evidence: np.ndarray) -> float:
     """How much cheaper some words are than dropping their frames. Unlike a score, it does not level off."""
     words = evidence[1::2]
-    return float(words["frames"] @ (DROP_MARGIN - words["mean_excess"] / 10))
+    return float(words["frames"] @ (DROP_MARGIN - words["excess"] / 10))
 
 
 def read_phrase_list(path: PathLike) -> list[str]:
@@ -55,10 +54,10 @@ def read_phrase_list(path: PathLike) -> list[str]:
 
 
 def find_occurrences(
-    compiler: Compiler, frames: np.ndarray, phrases: Sequence[str], threshold: float = SPOT_THRESHOLD
+    compiler: Compiler, rows: np.ndarray, phrases: Sequence[str], threshold: float = SPOT_THRESHOLD
 ) -> list[Span]:
     """In order of time. Where phrases put different words at one place, only the best fit counts."""
-    found = [each for listed in _candidates(compiler, frames, phrases, threshold).values() for each in listed]
+    found = [each for listed in _candidates(compiler, rows, phrases, threshold).values() for each in listed]
     taken: dict[int, list[Span]] = defaultdict(list)  # the words kept so far, under each second they touch
     kept = []
     for span, _ in sorted(found, key=lambda each: -each.fit):
@@ -77,14 +76,14 @@ def _clash(word: Span, other: Span) -> bool:
 
 
 def find_in_order(
-    compiler: Compiler, frames: np.ndarray, steps: Sequence[str], threshold: float = STEP_THRESHOLD
+    compiler: Compiler, rows: np.ndarray, steps: Sequence[str], threshold: float = STEP_THRESHOLD
 ) -> list[Span]:
     """One span for each step; one that was not said in its place has no times.
 
     This is two-sided Drop-DTW between the steps and their candidates: the chain of candidates, in order
     and not overlapping, whose log odds above the threshold add up to most.
     """
-    candidates = _candidates(compiler, frames, steps, threshold)
+    candidates = _candidates(compiler, rows, steps, threshold)
     # The chains worth keeping, by end time; a later end is kept only for a higher gain.
     chains: list[tuple[float, float, dict[int, Span]]] = [(0.0, 0.0, {})]
     for step, phrase in enumerate(steps):
@@ -109,7 +108,7 @@ def _key(phrase: str) -> str:
 
 
 def _candidates(
-    compiler: Compiler, frames: np.ndarray, phrases: Sequence[str], threshold: float
+    compiler: Compiler, rows: np.ndarray, phrases: Sequence[str], threshold: float
 ) -> dict[str, list[_Candidate]]:
     if not 0 < len(phrases) <= MAX_PHRASES:
         raise InputError(f"give from 1 to {MAX_PHRASES:,} phrases, not {len(phrases):,}")
@@ -118,19 +117,21 @@ def _candidates(
             raise InputError(f"there is nothing to say in the phrase {phrase!r}")
     model = compiler.model
     distinct = list({_key(phrase): phrase for phrase in reversed(phrases)}.values())[::-1]
-    aligner, found = Aligner(model, frames), dict[str, list[_Candidate]]()
+    aligner, found = Aligner(model, rows), dict[str, list[_Candidate]]()
     for phrase, paths in zip(
         distinct, candidate_paths(compiler, aligner, list(map(spoken_words, distinct))), strict=True
     ):
         found[_key(phrase)] = []
         for path in paths:
-            if (score := judge(model, evidence := aligner.evidence(path)).match_score) >= threshold:
+            judgement = spotted(compiler, spoken_words(phrase), path, rows, aligner.pools)
+            if (score := judgement.match_score) >= threshold:
                 words = aligner.words(path, spoken_words(phrase))
                 pauses = [(b.start or 0) - (a.end or 0) for a, b in zip(words, words[1:], strict=False)]
                 if max(pauses, default=0) <= LONGEST_PAUSE:
                     found[_key(phrase)].append(
                         _Candidate(
-                            Span(phrase, words[0].start, words[-1].end, score, tuple(words)), fit(evidence)
+                            Span(phrase, words[0].start, words[-1].end, score, tuple(words)),
+                            fit(judgement.evidence),
                         )
                     )
     return found

@@ -29,6 +29,7 @@ DROP_MARGIN = 0.25  # for each frame of speech that the transcript lacks
 DROP_ENTRY = 1.0  # for each such stretch
 SKIP_COST = 3.0  # for each word that was not said
 _LATE_COST = 0.3  # so that of two places where the first words fit, the earlier wins
+_SAID = 0.02  # a word that scores less was squeezed in, since that cost less than skipping it
 _ACTIVE_ARCS = 2000
 _MOST_UNSAID_AT_START = 2000
 
@@ -44,7 +45,7 @@ def transcript_words(text: str) -> tuple[str, ...]:
     return words
 
 
-def align_words(compiler: Compiler, frames: np.ndarray, words: tuple[str, ...]) -> list[Span]:
+def align_words(compiler: Compiler, rows: np.ndarray, words: tuple[str, ...]) -> list[Span]:
     """One span for each word, in order; a word that was not said has no times."""
     model = compiler.model
     unit = cost_scale(model).contrast
@@ -55,7 +56,7 @@ def align_words(compiler: Compiler, frames: np.ndarray, words: tuple[str, ...]) 
     settings = model.settings.changed(
         beam=math.inf, max_active=_ACTIVE_ARCS, drop_cost=math.inf, word_penalty=0
     )
-    aligner = Aligner(model, frames)
+    aligner = Aligner(model, rows)
     [path] = aligner.best_paths([network], DROP_MARGIN * unit, settings)
     if path is None:
         raise InputError("the recording does not follow the transcript")
@@ -68,7 +69,8 @@ def align_words(compiler: Compiler, frames: np.ndarray, words: tuple[str, ...]) 
     path.arcs["word"][skipped] = 0
     spans = [Span(word) for word in words]
     for position, span in zip(said, aligner.words(path, tuple(words[p] for p in said)), strict=True):
-        spans[position] = span
+        if (span.score or 0) >= _SAID:
+            spans[position] = span
     return spans
 
 

@@ -14,7 +14,7 @@ from recognizer.compiler.guard import build_here, guarded_build, is_quick
 from recognizer.compiler.job import BACK_OFF, CALL, PAUSE, WORD_END, Inventory, Stage
 from recognizer.compiler.vocabulary import Vocabulary, enrolled_call
 from recognizer.grammar import Grammar, SlotValue, values_acceptor
-from recognizer.graph.acceptor import GARBAGE, Acceptor
+from recognizer.graph.acceptor import ANY_SPEECH, DICTATION, Acceptor
 from recognizer.graph.network import Network, make_arcs
 from recognizer.language import language_of
 from recognizer.lexicon import Lexicon, language_rules, parse_lexicon, read_lexicon
@@ -93,6 +93,8 @@ class Compiler:
 
     def grammar_graph(self, grammar: Grammar, earlier: Graph | None = None) -> Graph:
         """Whatever is the same in `earlier`, a graph of the same rules, is taken from there."""
+        if not self.model.has_decoder:
+            grammar = grammar.without_wildcards()
         main, parts = None, {}
         if earlier and earlier.grammar:
             before = earlier.grammar
@@ -105,8 +107,13 @@ class Compiler:
             main = self.network(grammar.acceptor(), omits=grammar.is_borrowed)
         if not np.isfinite(main.final_costs).any():
             raise InputError("the active rules accept no sentence")
+        if DICTATION in main.calls and not self.model.has_decoder:
+            which = f"in the language {self.model.language}" if self.model.front_end.state_width else "at all"
+            raise InputError(
+                f"{DICTATION} needs a decoder, as the model accurate has; this model has none {which}"
+            )
         for name in main.calls:
-            if name == GARBAGE:
+            if name in ANY_SPEECH:  # for DICTATION it stands in until the decoder has proposed words
                 parts[name] = self._phone_loop()
             elif name not in parts:
                 parts[name] = self.network(values_acceptor(grammar.values[name]), name)

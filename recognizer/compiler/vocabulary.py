@@ -1,14 +1,14 @@
 """From a word acceptor to a job for the compiler, and from what it built to a network."""
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from recognizer.compiler.job import PAUSE, WORD_END, Inventory, Job, Phrase, Sound, Transducer, fst_arcs
-from recognizer.graph.acceptor import BACKOFF, GARBAGE, Acceptor
+from recognizer.graph.acceptor import ANY_SPEECH, BACKOFF, Acceptor
 from recognizer.graph.network import Network, make_arcs
 from recognizer.language import Language, language_of
 from recognizer.lexicon import Lexicon, Pronunciation, language_lexicon, pronounce
@@ -19,7 +19,7 @@ from recognizer.support.errors import InputError
 from recognizer.support.text import fold
 
 FILLER_COST = 4.0
-_MOST_JOINED_SOUNDS = 32
+_MOST_JOINED_SOUNDS, _MOST_CHAINS = 32, 4
 _LONGEST_LONE_ACRONYM = 4
 Words = tuple[str, ...]
 
@@ -63,7 +63,7 @@ class Vocabulary:
     def pronunciations(self, word: str, acronyms: bool = True) -> list[Pronunciation]:
         """In phones that the model has, where it has any like them. An enrolled word may have none."""
         codes = self.word_languages.get(fold(word)) if self.language and self.word_languages else None
-        found = []
+        found: list[Pronunciation] = []
         for language in [language_of(code) if code else self.language for code in codes or [""]]:
             lexicon = self.lexicon if language is self.language else _lexicon(language, self.own_words)
             if (fold(word),) in self.enrolled and word not in lexicon:
@@ -87,6 +87,29 @@ class Vocabulary:
             phone = next(phone for phone in pronunciations[0].phones if phone not in self.inventory.labels)
             raise InputError(f"{word!r} needs the phone {shown(phone)!r}, which the model lacks")
         return sounds
+
+    def plain_phones(self, word: str) -> list[tuple[int, ...]]:
+        """Its sounds without the rules, likeliest first, as indices into the inventory's phones."""
+        names, phones = list(self.inventory.labels), self.inventory.phones
+        plain = self.inventory.rule_set.plain
+        sounds = (
+            tuple(
+                phones.index(phone)
+                for name in (names[label - PAUSE] for label in labels)
+                for phone in ((name,) if name in phones else plain.get(name, ()))
+            )
+            for labels, _ in sorted(self.sounds(word), key=lambda sound: sound[1])
+        )
+        return list(filter(None, dict.fromkeys(sounds)))
+
+    def units(self, phones: Sequence[int]) -> list[int]:
+        """Those of some `plain_phones` that are said alone."""
+        indices = [0, *phones, 0]
+        return list(self.inventory.contexts[indices[:-2], indices[1:-1], indices[2:]].tolist())
+
+    def chains(self, word: str) -> list[list[int]]:
+        """The units of its likeliest sounds."""
+        return [self.units(phones) for phones in self.plain_phones(word)[:_MOST_CHAINS]]
 
     def _with_stand_ins(self, sound: Pronunciation) -> Pronunciation:
         if not (self.language and sound.phones and is_ipa(sound.phones[0])):
@@ -172,7 +195,7 @@ class Vocabulary:
             self.inventory,
         )
         for label in (0, *acceptor.calls):
-            spellings[label] = (GARBAGE,) if symbols[label] == GARBAGE else ()
+            spellings[label] = (symbols[label],) * (symbols[label] in ANY_SPEECH)
         return Plan(job, [*spellings, ()], calls)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import ANY_SPEECH
 from recognizer.graph.network import ARC, Network
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE
 from recognizer.search.viterbi import SearchSpace
@@ -54,7 +54,7 @@ def word_loop(space: SearchSpace) -> SearchSpace:
     made = [(0, 0, SILENCE, 0, _PAUSE_COST), (0, 0, FILLER, 0, _FILLER_COST)]
     for label in labels.tolist():
         for units in (
-            [] if space.words[label] == GARBAGE else list(dict.fromkeys(sounds(label)))[:_MOST_VARIANTS]
+            [] if space.words[label] in ANY_SPEECH else list(dict.fromkeys(sounds(label)))[:_MOST_VARIANTS]
         ):
             state = 0
             for unit in units:

@@ -1,13 +1,17 @@
 """A graph and a model, made ready for the search. Recognizers that differ only in settings share one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from recognizer.compiler.compiler import model_vocabulary
 from recognizer.compiler.graph import Graph
+from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.confidence.loop import word_loop
 from recognizer.grammar.scripts import Runaway
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import DICTATION, GARBAGE
+from recognizer.graph.network import Network
 from recognizer.model import Model, Settings
 from recognizer.search.scoring import Layout, Scorer
 from recognizer.search.viterbi import Search, SearchSpace
@@ -24,6 +28,7 @@ class Meaning(NamedTuple):
     tags: tuple[str, ...] = ()
     value: Any = None
     slot_words: Mapping[str, set[int]] = {}
+    free_words: Sequence[int] = ()
     error: InputError | None = None
     """Of a tag that failed. It matters only if these words are the match."""
 
@@ -70,13 +75,39 @@ class Decoder:
             self._layouts[band] = self.scorer.layout(band)
         return self._layouts[band]
 
-    def search(self, settings: Settings, lattice_beam: float | None = None) -> Search:
-        return Search(self.space, self.layout(settings.band), settings, lattice_beam)
+    def search(
+        self, settings: Settings, lattice_beam: float | None = None, space: SearchSpace | None = None
+    ) -> Search:
+        return Search(space or self.space, self.layout(settings.band), settings, lattice_beam)
 
     @cached_property
     def loop(self) -> SearchSpace | None:
         """An n-gram is a word loop already."""
         return word_loop(self.space) if self.graph.grammar else None
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """For the words that the decoder proposes."""
+        grammar = self.graph.grammar
+        return model_vocabulary(self.model, self.graph.lexicon, grammar.word_languages if grammar else None)
+
+    def chains(self, word: str) -> list[list[int]]:
+        # A copy, so that the words which it guesses are not kept for ever.
+        return replace(self.vocabulary, guessed={}).chains(word)
+
+    @property
+    def dictates(self) -> bool:
+        return DICTATION in self.graph.parts
+
+    def with_dictation(self, proposals: Network) -> SearchSpace:
+        """The graph with `proposals` for DICTATION. They can have no unit that its stand-in lacks."""
+        return SearchSpace.of(self._around_dictation.spliced({DICTATION: proposals}))
+
+    @cached_property
+    def _around_dictation(self) -> Network:
+        return self.graph.main.spliced(
+            {name: part for name, part in self.graph.parts.items() if name != DICTATION}
+        )
 
     @cached_property
     def weak_words(self) -> frozenset[str]:
@@ -97,7 +128,14 @@ class Decoder:
             return _bare(words, error)
         spelled = [word for word in parse.words if word != GARBAGE]
         return Meaning(
-            spelled, parse.text, parse.intent, parse.slots, parse.tags, parse.value, parse.slot_words
+            spelled,
+            parse.text,
+            parse.intent,
+            parse.slots,
+            parse.tags,
+            parse.value,
+            parse.slot_words,
+            parse.free_words,
         )
 
     def gist(self, meaning: Meaning) -> object:

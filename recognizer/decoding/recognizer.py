@@ -16,7 +16,7 @@ from recognizer.compiler.compiler import Compiler, read_lexicons
 from recognizer.compiler.graph import Graph, load_graph
 from recognizer.compiler.job import Stage
 from recognizer.decoding.decoder import Decoder
-from recognizer.decoding.levels import heard_frames
+from recognizer.decoding.frames import heard_frames
 from recognizer.decoding.result import Result
 from recognizer.decoding.utterance import Utterance
 from recognizer.grammar import Grammar, read_grammar
@@ -101,7 +101,7 @@ class Recognizer:
         return self.decode_frames(self.frames(audio, sample_rate))
 
     def frames(self, audio: Audio, sample_rate: int = SAMPLE_RATE) -> np.ndarray:
-        """The front end's frames and their powers, which any recognizer with this model can decode."""
+        """A row for each of the front end's frames, which any recognizer with this model can decode."""
         if isinstance(audio, str | os.PathLike):
             return heard_frames(self.model, read_audio(audio))
         return heard_frames(self.model, prepare_samples(audio, sample_rate))

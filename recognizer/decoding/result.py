@@ -98,17 +98,34 @@ class Result:
     language: str | None = field(default=None, compare=False)
     """The code of the language that it listened for."""
     mode: Literal["voice", "dtmf"] = "voice"
+    heard: str | None = None
+    """What was said, as free text: without a match, or with GARBAGE. None if the model has no decoder."""
+    garbage: list[Word] = field(default_factory=list)
+    """The stretches that GARBAGE covered, each with its text if the model has a decoder."""
     error: "InputError | None" = field(default=None, compare=False)
     """Of a tag that failed on the sentence. `decode` raises it; a stream goes on, and gives it here."""
     lattice: "Lattice | None" = field(default=None, repr=False, compare=False)
     alignment: FrameAlignment | None = field(default=None, repr=False, compare=False)
     evidence: "np.ndarray | None" = field(default=None, repr=False, compare=False)
+    """A record for each gap and word of the best hypothesis, in turn."""
+    explanation: list[tuple[str, float]] = field(default_factory=list, repr=False, compare=False)
+    """For each of them its word, or nothing for a gap, and the chance that it is harmless."""
+
+    def explain(self) -> list[dict[str, Any]]:
+        """`explanation` and `evidence` as JSON has them."""
+        records: Any = [] if self.evidence is None else self.evidence
+        return [
+            {"word": word, "harmless": round(chance, 4)}
+            | {name: round(float(record[name]), 2) for name in record.dtype.names}
+            for (word, chance), record in zip(self.explanation, records, strict=False)
+        ]
 
     def to_json(self) -> dict[str, Any]:
         fields = {
             "status": self.status,
             "reason": self.reason,
             "text": self.text,
+            "heard": self.heard,
             "confidence": round(self.confidence, 4),
             "match_score": round(self.match_score, 4),
             "intent": self.intent,
@@ -123,5 +140,10 @@ class Result:
             "dropped": [{"start": round(start, 3), "end": round(end, 3)} for start, end in self.dropped],
             "nbest": [alternative.to_json() for alternative in self.nbest],
         }
+        if self.garbage:
+            fields["garbage"] = [
+                {"text": each.word, "start": round(each.start, 3), "end": round(each.end, 3)}
+                for each in self.garbage
+            ]
         fields |= {"error": str(self.error)} if self.error else {}
         return fields | {"tags": list(self.tags)} if self.tags else fields

@@ -1,21 +1,22 @@
 """One utterance's search: frames in as they come, and wider beams where the first ones were not enough."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
-from recognizer.confidence.evidence import Pools
+from recognizer.confidence.heard import SPEECH_GAIN, Heard
+from recognizer.confidence.opinion import Opinion
 from recognizer.decoding.decoder import Decoder, Meanings
-from recognizer.decoding.levels import without_clicks, without_quiet_talk
+from recognizer.decoding.dictation import proposals
+from recognizer.decoding.leeway import Leeway
 from recognizer.decoding.result import Result
-from recognizer.decoding.verdict import SPEECH_GAIN, Heard, Verdict
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.decoding.verdict import Hearing, Verdict
+from recognizer.graph.acceptor import ANY_SPEECH
 from recognizer.model import SILENCE, Settings
 from recognizer.model.costs import cost_scale
 from recognizer.search.scoring import BACKGROUND
 from recognizer.search.trace import Trace, trace_path
-from recognizer.search.viterbi import Search
+from recognizer.search.viterbi import Search, SearchSpace
 from recognizer.support.errors import InputError
 
 # Frames in one matrix product: enough to run at full speed, few enough to stay in the cache.
@@ -39,19 +40,23 @@ class Utterance:
         self._decoder, self._settings = decoder, settings
         self.search = decoder.search(settings)
         self._frames: list[np.ndarray] = []
-        self._powers: list[np.ndarray] = []
+        self._rows: list[np.ndarray] = []
         self._costs: list[np.ndarray] = []
         self._pools: list[np.ndarray] = []
         self._cost_count = 0
         self._meanings = Meanings(decoder)
 
     def advance(self, frames: np.ndarray) -> None:
-        """`frames` may have their powers as one more column. Without them the speech counts as clear."""
-        dimension = self._decoder.model.front_end.dimension
-        frames = np.asarray(frames, np.float32)
-        if frames.ndim != 2 or frames.shape[1] - dimension not in (0, 1) or not np.isfinite(frames).all():
-            raise InputError(f"frames must be finite, with shape (count, {dimension}) or one more column")
-        self._powers.append(frames[:, dimension:].flatten())
+        """`frames` are rows of `Recognizer.frames`. With fewer of their columns it has less evidence."""
+        front_end, frames = self._decoder.model.front_end, np.asarray(frames, np.float32)
+        dimension, most = front_end.dimension, front_end.dimension + 1 + front_end.state_width
+        if (
+            frames.ndim != 2
+            or frames.shape[1] not in (dimension, dimension + 1, most)
+            or not np.isfinite(frames).all()
+        ):
+            raise InputError(f"frames must be finite, with shape (count, {most}) or (count, {dimension})")
+        self._rows.append(frames.copy())
         for start in range(0, len(frames), _BLOCK):
             block = frames[start : start + _BLOCK, :dimension].copy()
             costs = self._decoder.scorer.costs(block)
@@ -66,7 +71,9 @@ class Utterance:
         """The words that the leading path has finished so far."""
         path, space = self.search.leading_path(), self._decoder.space
         labels = [] if path is None else space.arcs["word"][path.arcs].tolist()
-        return " ".join(space.words[label] for label in labels if label and space.words[label] != GARBAGE)
+        return " ".join(
+            space.words[label] for label in labels if label and space.words[label] not in ANY_SPEECH
+        )
 
     def _is_speech(self) -> np.ndarray:
         """For each frame so far."""
@@ -87,71 +94,82 @@ class Utterance:
         excess = (costs[first:][: len(pools)] - pools[:, BACKGROUND])[speech]
         return bool(speech.any() and excess.mean() < _FITTING_EXCESS * cost_scale(model).contrast)
 
-    def finish(self) -> Result:
-        """The result for the frames so far. More may follow."""
-        model = self._decoder.model
+    def finish(self, opinions: dict[bytes, Opinion] | None = None) -> Result:
+        """The result for the frames so far. Searches of the same frames may share `opinions`."""
+        decoder, model = self._decoder, self._decoder.model
         if not self._frames:
-            return Result("no_match", reason="no_input", model=model.name, language=model.language)
-        frames, powers = np.concatenate(self._frames), np.concatenate(self._powers)
-        has_powers = len(powers) == len(frames)
-        if has_powers:
-            powers = without_clicks(powers, model.front_end.frame_seconds)
-        verdict = self._verdict(frames, powers if has_powers else None)
-        # The usual threshold, so that a match score does not depend on the one that cuts it.
-        if has_powers and verdict.match_score < Settings.threshold:
-            alone = without_quiet_talk(model, frames, powers, self._is_speech())
-            if alone is not None:
-                again = Utterance(self._decoder, self._settings)
-                again._meanings = self._meanings
-                again.advance(np.column_stack([alone, powers]))
-                if (second := again._verdict(alone, powers)).match_score >= Settings.threshold:
-                    return second.result()
+            heard_text = "" if model.has_decoder else None
+            return Result(
+                "no_match", reason="no_input", model=model.name, language=model.language, heard=heard_text
+            )
+        width = min(rows.shape[1] for rows in self._rows)
+        heard = Heard.of(
+            model, np.concatenate([rows[:, :width] for rows in self._rows]), np.concatenate(self._pools)
+        )
+        leeway = Leeway(model, heard)
+        loop = self._loop_trace(heard, leeway)
+        hearing = Hearing(heard, leeway, loop, self._meanings, {} if opinions is None else opinions)
+        verdict = self._verdict(hearing, decoder.space)
+        if decoder.dictates and verdict.may_be_dictation:
+            verdict = self._verdict(
+                hearing, decoder.with_dictation(proposals(verdict.opinion, verdict.words))
+            )
         return verdict.result()
 
-    def _verdict(self, frames: np.ndarray, powers: np.ndarray | None) -> Verdict:
-        decoder, settings, pools = self._decoder, self._settings, np.concatenate(self._pools).T.copy()
-        heard = Heard(
-            frames, Pools(pools[BACKGROUND], pools[SILENCE], powers), self._loop_trace(frames), self._meanings
-        )
-        verdict = Verdict(decoder, settings, heard, self.search)
-        for number, wider in enumerate(_wider_settings(settings)):
-            if verdict.lattice is not None and (
-                number or verdict.match_score >= _SURE or not heard.has_speech(decoder.model)
-            ):
+    def _verdict(self, hearing: Hearing, space: SearchSpace) -> Verdict:
+        decoder, settings, leeway = self._decoder, self._settings, hearing.leeway
+        wider = _wider_settings(settings)
+        search = self.search
+        if leeway or space is not search.space:
+            # Beyond a cut every sentence fits alike, so that narrow beams would lose rivals.
+            first = wider.pop(0) if any(leeway.cuts) else settings
+            search = self._searched(decoder.search(first, settings.beam, space), leeway)
+        verdict = Verdict(decoder, settings, hearing, search)
+        for each in wider:
+            is_settled = each.beam == math.inf or verdict.match_score >= _SURE or not verdict.has_speech
+            if verdict.lattice is not None and is_settled:
                 break
-            search = self._searched(decoder.search(wider, settings.beam))
+            search = self._searched(decoder.search(each, settings.beam, space), leeway)
             if not verdict.stands_against(search):
-                verdict = Verdict(decoder, settings, heard, search)
+                verdict = Verdict(decoder, settings, hearing, search)
         return verdict
 
-    def _searched(self, search: Search) -> Search:
-        for number, block in enumerate(self._frames):
-            search.advance(
-                self._costs[number] if number < len(self._costs) else self._decoder.scorer.costs(block)
-            )
+    def _searched(self, search: Search, leeway: Leeway) -> Search:
+        blocks = (
+            self._costs[number] if number < len(self._costs) else self._decoder.scorer.costs(block)
+            for number, block in enumerate(self._frames)
+        )
+        for costs in leeway.costs(blocks):
+            search.advance(costs)
         return search
 
-    def _loop_trace(self, frames: np.ndarray) -> Trace | None:
+    def _loop_trace(self, heard: Heard, leeway: Leeway) -> Trace | None:
         decoder, settings = self._decoder, self._settings
         if decoder.loop is None:
             return None
         usual = decoder.model.settings
         narrow = usual.changed(
-            beam=_LOOP_BEAM * usual.beam, max_active=_LOOP_ACTIVE, drop_cost=settings.drop_cost
+            beam=_LOOP_BEAM * usual.beam,
+            max_active=_LOOP_ACTIVE,
+            drop_cost=settings.drop_cost,
+            band=settings.band,
         )
-        search = self._searched(Search(decoder.loop, decoder.layout(settings.band), narrow, lattice_beam=0.0))
-        if (path := search.complete_path()) is None:
+        if (
+            path := self._searched(decoder.search(narrow, 0.0, decoder.loop), leeway).complete_path()
+        ) is None:
             return None
-        units = decoder.loop.arcs["unit"][path.arcs]
+        units, ends = decoder.loop.arcs["unit"][path.arcs], leeway.real_frames(path.ends)
         return trace_path(
-            frames, decoder.model.templates, units, path.ends, settings.band, settings.drop_cost
+            heard.frames, decoder.model.templates, units, ends, settings.band, settings.drop_cost
         )
 
 
-def _wider_settings(settings: Settings) -> Iterator[Settings]:
+def _wider_settings(settings: Settings) -> list[Settings]:
     """The first is for a doubtful path. The others are tried only while no complete path survives."""
     active = max(min(_MORE_ACTIVE * settings.max_active, _MOST_ACTIVE), settings.max_active)
-    yield settings.changed(beam=_WIDER_BEAM * settings.beam, max_active=active)
-    yield settings.changed(beam=math.inf, max_active=active)
-    if not settings.reject:
-        yield settings.changed(beam=math.inf, max_active=max(_MOST_ACTIVE, active), band=math.inf)
+    wider = [
+        settings.changed(beam=min(_WIDER_BEAM * settings.beam, 1e30), max_active=active),
+        settings.changed(beam=math.inf, max_active=active),
+        settings.changed(beam=math.inf, max_active=max(_MOST_ACTIVE, active), band=math.inf),
+    ]
+    return wider[:2] if settings.reject else wider

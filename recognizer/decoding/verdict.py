@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.confidence import rivals
-from recognizer.confidence.evidence import Alignment, Pools, add_choice, gather_evidence, word_spans
-from recognizer.confidence.judge import judge
+from recognizer.confidence import margins
+from recognizer.confidence.evidence import Comparison, Path, word_spans
+from recognizer.confidence.heard import LEAST_SPEECH, Heard
+from recognizer.confidence.judge import Judgement, judge
+from recognizer.confidence.opinion import Opinion
 from recognizer.decoding.decoder import Decoder, Meaning, Meanings
+from recognizer.decoding.leeway import Leeway
 from recognizer.decoding.result import Alternative, FrameAlignment, Reason, Result, Word
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import DICTATION, GARBAGE
 from recognizer.graph.lattice import Hypothesis, Lattice
-from recognizer.model import Model, Settings
+from recognizer.model import FIRST_SPEECH_UNIT, Settings
 from recognizer.model.costs import cost_scale
 from recognizer.search.trace import DROPPED, Trace, trace_path
 from recognizer.search.viterbi import Search
@@ -24,125 +27,146 @@ _SHORTEST_INTERRUPTION = 0.1
 _RIVALS_PARSED = 10
 # In units of the model's contrast.
 _ODDS_SCALE = 0.35  # the margin that makes one hypothesis e times as likely as another
-SPEECH_GAIN, _LEAST_SPEECH_SECONDS = 0.25, 0.1
 _UNFINISHED = 1.5
 _FITTING_EXCESS = 0.25  # for each frame of speech, with the graph's costs
+_MOST_CHOICE = 10.0
 # Below this match score the speech is outside the grammar, unless a rival within it explains the doubt.
 _POSSIBLE = 0.15
+_SURE_SLOT = 0.9
 
 
-class Heard(NamedTuple):
-    """What is known of the frames whatever the grammar's search finds."""
+class Hearing(NamedTuple):
+    """What is known of an utterance whatever the grammar's search finds."""
 
-    frames: np.ndarray
-    pools: Pools
+    heard: Heard
+    leeway: Leeway
     loop: Trace | None
     meanings: Meanings
-
-    def speech_frames(self, model: Model) -> int:
-        gains = self.pools.silence - self.pools.background
-        return int(np.count_nonzero(gains > SPEECH_GAIN * cost_scale(model).contrast))
-
-    def has_speech(self, model: Model) -> bool:
-        return self.speech_frames(model) * model.front_end.frame_seconds >= _LEAST_SPEECH_SECONDS
+    opinions: dict[bytes, Opinion]
+    """Under the frames that each ignores."""
 
 
 class Verdict:
-    def __init__(self, decoder: Decoder, settings: Settings, heard: Heard, search: Search) -> None:
-        self._decoder, self._model, self._settings, self._heard = decoder, decoder.model, settings, heard
-        self._unit = cost_scale(decoder.model).contrast
-        self._meaning = heard.meanings.of_other
+    def __init__(self, decoder: Decoder, settings: Settings, hearing: Hearing, search: Search) -> None:
+        self._decoder, self._model, self._settings, self._hearing = decoder, decoder.model, settings, hearing
+        self._heard, self._unit = hearing.heard, cost_scale(decoder.model).contrast
+        self._meaning = hearing.meanings.of_other
         self._leading_cost = search.leading_cost
-        self.lattice = search.lattice()
+        self._speech_frames = int(np.count_nonzero(self._heard.is_speech))
+        self.has_speech = self._speech_frames * self._model.front_end.frame_seconds >= LEAST_SPEECH
+        self.lattice = hearing.leeway.trimmed(search.lattice())
         self._hypotheses = _distinct_paths(self.lattice, settings.nbest) if self.lattice else []
+        self.words = self._hypotheses[0].words if self._hypotheses else ()
         self._homophones: list[tuple[float, Meaning]] = []
-        self._evidence: np.ndarray | None = None
-        self.match_score = 0.0
-        if self.lattice and any(word != GARBAGE for word in self._hypotheses[0].words):
-            self._weigh(self.lattice, self._hypotheses[0])
+        self._ignored = hearing.leeway.other_talk
+        self._judgement: Judgement | None = None
+        if self.lattice and set(self.words) - {GARBAGE} and DICTATION not in self.words:
+            self._judgement = judge(self._model, self._evidence(self.lattice, self._hypotheses[0]))
+        self.match_score = self._judgement.match_score if self._judgement else 0.0
+
+    @property
+    def opinion(self) -> Opinion | None:
+        """The decoder's, on all but the other talk that the path passes over."""
+        if not Opinion.is_possible(self._model, self._heard):
+            return None
+        opinions, key = self._hearing.opinions, self._ignored.tobytes()
+        if key not in opinions:
+            opinions[key] = Opinion(self._model, self._heard, self._decoder.chains, self._ignored)
+        return opinions[key]
+
+    @property
+    def may_be_dictation(self) -> bool:
+        """Unless the decoder heard these very words."""
+        return self._judgement is None or bool(self._judgement.evidence["differs"].any())
 
     def stands_against(self, search: Search) -> bool:
         """Whether a wider search has found nothing better."""
         path = search.complete_path()
         return bool(self._hypotheses) and (path is None or path.cost > self._hypotheses[0].cost - 1e-2)
 
-    def _weigh(self, lattice: Lattice, best: Hypothesis) -> None:
-        model, settings, heard, links = self._model, self._settings, self._heard, best.links
-        heard.meanings.of_best(best.words)
+    def _evidence(self, lattice: Lattice, best: Hypothesis) -> np.ndarray:
+        model, settings, hearing, links = self._model, self._settings, self._hearing, best.links
+        meaning, grammar = hearing.meanings.of_best(best.words), self._decoder.graph.grammar
         units, ends = lattice.units[links], lattice.node_frames[lattice.targets[links]]
-        trace = trace_path(heard.frames, model.templates, units, ends, settings.band, settings.drop_cost)
-        self._path = Alignment(units, lattice.words[links], ends, trace)
+        trace = trace_path(
+            self._heard.frames, model.templates, units, ends, settings.band, settings.drop_cost
+        )
+        self._path = Path(units, lattice.words[links], ends, trace)
         garbage = np.array([word == GARBAGE for word in best.words])
-        evidence = self._evidence = gather_evidence(model, self._path, heard.pools, garbage, heard.loop)
-        evidence["is_weak"][1::2] = [word in self._decoder.weak_words for word in best.words]
-        add_choice(evidence, best.graph_cost)
-        evidence["unfinished"] = max(best.cost - self._leading_cost, 0) / self._unit
-        evidence["is_dictation"] = self._decoder.graph.grammar is None
-        margins = rivals.word_margins(lattice, best, word_spans(units, self._path.words, ends)) / self._unit
-        evidence["word_rival"][1::2] = np.exp(-margins / rivals.NEARNESS_SCALE) * ~garbage
-        if self._decoder.graph.grammar:
-            for margin, rival in self._rivals(lattice, best):
-                places = rivals.differing_places(best.words, rival.words)
-                share = (1 + math.exp(-margin / _ODDS_SCALE)) ** (1 / len(places)) - 1
-                evidence["rival_odds"][places] = np.maximum(evidence["rival_odds"][places], share)
-        self._judgement = judge(model, evidence)
+        comparison = Comparison(model, self._heard, self._path, garbage, hearing.leeway.passable)
+        evidence, of_words = comparison.evidence, comparison.evidence[1::2]
         for place in np.flatnonzero(garbage).tolist():
-            # The gaps on either side may hold any speech too.
-            self._judgement.right[2 * place : 2 * place + 3] = 1
-            self._judgement.harmless[[2 * place, 2 * place + 2]] = 1
-            if not self._decoder.requires_garbage(best.words, place):
-                self._judgement.harmless[2 * place + 1] = 1
-        self.match_score = self._judgement.match_score
+            of_words["is_garbage"][place] = 1 + self._decoder.requires_garbage(best.words, place)
+        of_words["is_weak"] = [word in self._decoder.weak_words for word in best.words]
+        evidence["is_free"][
+            [2 * word + side for word in meaning.free_words for side in range(3)] if grammar else ...
+        ] = 1
+        evidence["at_cut"][:2] += hearing.leeway.cuts[0]
+        evidence["at_cut"][-2:] += hearing.leeway.cuts[1]
+        evidence["choice"] = min(max(best.graph_cost / len(best.words), 0), _MOST_CHOICE)
+        evidence["unfinished"] = max(best.cost - self._leading_cost, 0) / self._unit
+        nearest = margins.word_margins(lattice, best, self._path.spans) / self._unit
+        of_words["word_rival"] = np.exp(-nearest / margins.NEARNESS_SCALE) * ~garbage
+        for margin, rival in self._rivals(lattice, best) if grammar else ():
+            places = [
+                at for at in margins.differing_places(best.words, rival.words) if not evidence["is_free"][at]
+            ]
+            nearness = 5 * math.exp(-margin / (2 * _ODDS_SCALE)) / max(len(places), 1) ** 0.5
+            evidence["rival"][places] = np.maximum(evidence["rival"][places], nearness)
+        if hearing.loop is not None:
+            comparison.add_loop(hearing.loop)
+        if self._ignored.any():
+            self._ignored = self._ignored & np.repeat(units < FIRST_SPEECH_UNIT, np.diff(ends, prepend=0))
+        if self.has_speech and (opinion := self.opinion):
+            opinion.add_evidence(comparison, best.words)
+        return evidence
 
     def _rivals(self, lattice: Lattice, best: Hypothesis) -> Iterator[tuple[float, Hypothesis]]:
         """The near hypotheses that mean something else. Those that sound the same are no reason to refuse."""
         gist = self._decoder.gist
-        for rival in lattice.nbest(1 + _RIVALS_PARSED, within=rivals.FAR * self._unit)[1:]:
+        for rival in lattice.nbest(1 + _RIVALS_PARSED, within=margins.FAR * self._unit)[1:]:
             meaning, margin = self._meaning(rival.words), (rival.cost - best.cost) / self._unit
-            if gist(meaning) == gist(self._meaning(best.words)):
+            if DICTATION in rival.words or gist(meaning) == gist(self._meaning(best.words)):
                 continue
-            if rivals.sounds_the_same(best, rival):
+            if margins.sounds_the_same(best, rival):
                 self._homophones.append((math.exp(best.graph_cost - rival.graph_cost), meaning))
             else:
                 yield margin, rival
 
     def result(self) -> Result:
-        name, settings = self._model.name, self._settings
-        if self._evidence is None:
-            reason = self._reason()
-            return Result(
-                "no_match",
-                reason=reason,
-                model=name,
-                language=self._model.language,
-                nbest=self._alternatives(0),
-                lattice=self.lattice,
-            )
-        judgement, words = self._judgement, self._hypotheses[0].words
-        meaning, path = self._meaning(words), self._path
-        nbest = self._alternatives(judgement.confidence)
-        spoken = path.units > 0
-        excess = path.trace.costs - self._heard.pools.background
-        common: dict = {
+        judgement, settings = self._judgement, self._settings
+        common: dict[str, Any] = {
+            "model": self._model.name,
+            "language": self._model.language,
+            "nbest": self._alternatives(judgement.confidence if judgement else 0),
+            "lattice": self.lattice,
+        }
+        if judgement is None:
+            return Result("no_match", reason=self._reason(), heard=self._transcript(), **common)
+        meaning, path = self._meaning(self.words), self._path
+        spoken = (path.units > 0) & (np.diff(path.ends, prepend=0) > 0)
+        excess = path.trace.costs - self._heard.background * self._unit
+        common |= {
             "confidence": judgement.confidence,
             "match_score": self.match_score,
-            "slot_confidences": {slot: self._slot_confidence(meaning, slot) for slot in meaning.slots},
-            "nbest": nbest,
-            "model": name,
-            "language": self._model.language,
-            "lattice": self.lattice,
+            "slot_confidences": {
+                slot: self._slot_confidence(judgement, meaning, slot) for slot in meaning.slots
+            },
             "alignment": FrameAlignment(path.units[spoken], path.ends[spoken], path.trace.rows, excess),
-            "evidence": self._evidence,
+            "evidence": judgement.evidence,
+            "explanation": _explanation(self.words, judgement),
         }
         if settings.reject and self.match_score < settings.threshold:
             reason = self._reason()
-            doubtful = self._doubtful(meaning) if reason != "no_input" else []
-            return Result("no_match", reason=reason, doubtful=doubtful, **common)
+            doubtful = self._doubtful(judgement, meaning) if reason != "no_input" else []
+            return Result("no_match", reason=reason, doubtful=doubtful, heard=self._transcript(), **common)
         if meaning.error:
-            return Result("no_match", reason="tag_failed", error=meaning.error, **common)
+            return Result(
+                "no_match", reason="tag_failed", error=meaning.error, heard=self._transcript(), **common
+            )
         chances = [
-            judgement.spoken * chance
-            for word, chance in zip(words, judgement.right[1::2].tolist(), strict=True)
+            chance
+            for word, chance in zip(self.words, judgement.right[1::2].tolist(), strict=True)
             if word != GARBAGE
         ]
         return Result(
@@ -154,53 +178,65 @@ class Verdict:
             value=meaning.value,
             words=[
                 Word(w.word, w.start, w.end, chance)
-                for w, chance in zip(nbest[0].words, chances, strict=True)
+                for w, chance in zip(common["nbest"][0].words, chances, strict=True)
             ],
             dropped=_interruptions(path.trace.rows == DROPPED, self._model.front_end.frame_seconds),
+            garbage=self._garbage(),
+            heard=self._transcript() if GARBAGE in self.words else None,
             **common,
         )
 
-    def _slot_places(self, meaning: Meaning, slot: str) -> list[int]:
-        """Its words, and the gaps beside them, where a word that belongs to it may have been left out."""
-        return sorted({2 * word + side for word in meaning.slot_words[slot] for side in range(3)})
+    def _transcript(self) -> str | None:
+        opinion = self.opinion
+        return " ".join(opinion.transcript(self.words).words) if opinion else None
 
-    def _slot_confidence(self, meaning: Meaning, slot: str) -> float:
+    def _garbage(self) -> list[Word]:
+        """Each stretch that GARBAGE covered, with the words in it if there is a decoder."""
+        edges, seconds, found = self._path.edges, self._model.front_end.frame_seconds, []
+        for place in (2 * at + 1 for at, word in enumerate(self.words) if word == GARBAGE):
+            said = opinion.words_within(edges[[place - 1, place + 2]]) if (opinion := self.opinion) else []
+            found.append(Word(" ".join(said), edges[place] * seconds, edges[place + 1] * seconds))
+        return found
+
+    def _slot_places(self, judgement: Judgement, meaning: Meaning, slot: str) -> list[int]:
+        """Its words; if they are in doubt, also the gaps beside them, where the rest of a word may be."""
+        words = [2 * word + 1 for word in sorted(meaning.slot_words[slot])]
+        sides = (-1, 0, 1) if judgement.harmless[words].prod() < _SURE_SLOT else (0,)
+        return sorted({place + side for place in words for side in sides})
+
+    def _slot_confidence(self, judgement: Judgement, meaning: Meaning, slot: str) -> float:
         others = sum(odds for odds, other in self._homophones if other.slots.get(slot) != meaning.slots[slot])
-        harmless = float(self._judgement.harmless[self._slot_places(meaning, slot)].prod())
-        return self._judgement.spoken * harmless / (1 + others)
+        return float(judgement.harmless[self._slot_places(judgement, meaning, slot)].prod()) / (1 + others)
 
-    def _doubtful(self, meaning: Meaning) -> list[str]:
-        """The fewest slots, worst first, without which the rest would be a match."""
-        harmless, left = self._judgement.harmless.copy(), list(meaning.slots)
-        doubtful: list[str] = []
-        spoken, threshold = self._judgement.spoken, self._settings.threshold
-        while left and spoken * harmless.prod() < threshold:
-            # A gap between two slots may belong to either, so both are asked for.
-            chances = {slot: harmless[self._slot_places(meaning, slot)].prod() for slot in left}
-            worst = [slot for slot in left if chances[slot] <= 1.5 * min(chances.values())]
-            for slot in worst:
-                harmless[self._slot_places(meaning, slot)] = 1
-            doubtful, left = doubtful + worst, [slot for slot in left if slot not in worst]
-        return (
-            [slot for slot in meaning.slots if slot in doubtful]
-            if spoken * harmless.prod() >= threshold
-            else []
-        )
+    def _doubtful(self, judgement: Judgement, meaning: Meaning) -> list[str]:
+        """The fewest slots in doubt without which the rest would be a match; none if there are no such."""
+        harmless, doubtful = judgement.harmless.copy(), set()
+        places = {slot: self._slot_places(judgement, meaning, slot) for slot in meaning.slots}
+        for chance, slot in sorted((harmless[own].prod(), slot) for slot, own in places.items()):
+            if chance < _SURE_SLOT and harmless.prod() < self._settings.threshold:
+                harmless[places[slot]] = 1
+                doubtful.add(slot)
+        return [
+            slot for slot in meaning.slots if slot in doubtful and harmless.prod() >= self._settings.threshold
+        ]
 
     def _reason(self) -> Reason:
-        heard, model = self._heard, self._model
-        if not heard.has_speech(model) or (self._evidence is not None and self._judgement.spoken < 0.5):
+        if not self.has_speech or self._transcript() == "":
             return "no_input"
         # The start of a sentence fits the speech well, and better than any whole one does.
         complete = self._hypotheses[0].cost if self._hypotheses else math.inf
-        excess = (self._leading_cost - heard.pools.background.sum()) / heard.speech_frames(model)
-        if complete - self._leading_cost > _UNFINISHED * self._unit and excess < _FITTING_EXCESS * self._unit:
+        excess = (self._leading_cost / self._unit - self._heard.background.sum()) / self._speech_frames
+        if complete - self._leading_cost > _UNFINISHED * self._unit and excess < _FITTING_EXCESS:
             return "incomplete"
-        if self._evidence is None or self.match_score >= _POSSIBLE:
-            return "outside_grammar" if self._evidence is None else "unsure"
-        alone = self._evidence.copy()
-        alone["rival_odds"] = 0
-        return "unsure" if judge(model, alone).match_score >= self._settings.threshold else "outside_grammar"
+        if self._judgement is None or self.match_score >= _POSSIBLE:
+            return "outside_grammar" if self._judgement is None else "unsure"
+        alone = self._judgement.evidence.copy()
+        alone["rival"] = alone["word_rival"] = 0
+        return (
+            "unsure"
+            if judge(self._model, alone).match_score >= self._settings.threshold
+            else "outside_grammar"
+        )
 
     def _alternatives(self, confidence: float) -> list[Alternative]:
         if self.lattice is None:
@@ -242,10 +278,16 @@ def _distinct_paths(lattice: Lattice, count: int) -> list[Hypothesis]:
         paths = lattice.nbest(asked)
         by_text: dict[tuple[str, ...], Hypothesis] = {}
         for path in paths:
-            by_text.setdefault(tuple(word for word in path.words if word != GARBAGE), path)
+            if not by_text or DICTATION not in path.words:
+                by_text.setdefault(tuple(word for word in path.words if word != GARBAGE), path)
         if len(by_text) >= count or len(paths) < asked:
             break
     return list(by_text.values())[:count]
+
+
+def _explanation(words: tuple[str, ...], judgement: Judgement) -> list[tuple[str, float]]:
+    places = [each for word in words for each in ("", word)]
+    return list(zip([*places, ""], judgement.harmless.tolist(), strict=True))
 
 
 def _interruptions(dropped: np.ndarray, seconds: float) -> list[tuple[float, float]]:

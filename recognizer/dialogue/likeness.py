@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from itertools import combinations, islice, product
+from typing import Any, cast
 
 import numpy as np
 
 from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.dtw import distance
 from recognizer.grammar.rivals import Phrase
-from recognizer.model import EDGE, Model
+from recognizer.model import Model
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
 
@@ -27,11 +28,9 @@ class Likeness:
     def __init__(self, model: Model, vocabulary: Vocabulary) -> None:
         self.model = model
         self.vocabulary = vocabulary
-        self.label_names = {number: name for name, number in vocabulary.inventory.labels.items()}
-        self.phone_numbers = {phone: number for number, phone in enumerate(vocabulary.inventory.phones)}
         self.sounds = cache(self._sounds)
         self.unit_frames = cache(self._unit_frames)
-        alone = [self.frames((phone,)) for phone in self.phone_numbers if phone != EDGE]
+        alone = [self.frames((phone,)) for phone in range(1, len(vocabulary.inventory.phones))]
         self.unit = float(np.median([self._dtw(*pair) for pair in combinations(alone, 2)] or 1))
 
     def distance(self, first: Sequence[Hashable], second: Sequence[Hashable]) -> float:
@@ -74,9 +73,7 @@ class Likeness:
         return takes or [self.frames(phones) for phones in self.pronunciations(words) if phones]
 
     def frames(self, phones: Phones) -> np.ndarray:
-        numbers = np.array([0, *(self.phone_numbers[str(phone)] for phone in phones), 0])
-        units = self.vocabulary.inventory.contexts[numbers[:-2], numbers[1:-1], numbers[2:]]
-        return np.concatenate([self.unit_frames(unit) for unit in units.tolist()])
+        return np.concatenate([self.unit_frames(unit) for unit in self.vocabulary.units(cast(Any, phones))])
 
     def _unit_frames(self, unit: int) -> np.ndarray:
         """The unit's most central template."""
@@ -87,19 +84,9 @@ class Likeness:
         if not isinstance(word, str):
             return [(word,)]
         try:
-            sounds = self.vocabulary.sounds(word)
+            return list(self.vocabulary.plain_phones(word))
         except InputError:  # reported as a fault of its own
             return []
-        return list(dict.fromkeys(self._surface(labels) for labels, _ in sorted(sounds, key=lambda s: s[1])))
-
-    def _surface(self, labels: Sequence[int]) -> Phones:
-        names = [self.label_names[label] for label in labels]
-        plain = self.vocabulary.inventory.rule_set.plain
-        return tuple(
-            phone
-            for name in names
-            for phone in ((name,) if name in self.phone_numbers else plain.get(name, ()))
-        )
 
     def _dtw(self, first: np.ndarray, second: np.ndarray) -> float:
         return distance(first, second, metric="squared")

@@ -22,7 +22,7 @@ from recognizer.evaluation.report import Report
 from recognizer.evaluation.scoring import scored_words
 from recognizer.evaluation.summary import condition_name
 from recognizer.grammar.scripts import TagError
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import ANY_SPEECH
 from recognizer.support.errors import InputError
 from recognizer.support.files import cache_folder
 from recognizer.support.parallel import map_in_order
@@ -144,7 +144,9 @@ def _answer(job: Job, recording: Recording) -> Answer:
             nbest = list(costs.items())
         wanted = job.split(reference_text(nearest_reference(recording, result.text)) or "")
         if wanted and wanted != job.split(result.text):
-            fewest = lattice_errors(lattice, wanted, lambda word: [] if word == GARBAGE else job.split(word))
+            fewest = lattice_errors(
+                lattice, wanted, lambda word: [] if word in ANY_SPEECH else job.split(word)
+            )
     return Answer(
         result.status,
         result.text,

@@ -1,8 +1,8 @@
 """What every front end offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import ClassVar, Protocol
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,6 +17,26 @@ class FrameStream(Protocol):
         """The remaining frames. The stream is spent."""
 
 
+class Surprises(NamedTuple):
+    """Negative natural logarithms of probabilities."""
+
+    words: np.ndarray
+    onsets: np.ndarray
+    """Of each word's first token, and then of the end of the text."""
+    tokens: np.ndarray
+    """How many each word has."""
+
+
+class Transcriber(Protocol):
+    """A decoder's view of one stretch of speech."""
+
+    def surprises(self, words: Sequence[str]) -> Surprises | None:
+        """None if there are too many words."""
+
+    def transcript(self, most_tokens: int, expected: Sequence[str] = ()) -> list[str]:
+        """The words that are `expected` only save time."""
+
+
 class FrontEnd(ABC):
     """Made from named arrays. It is picklable, and safe to share between threads."""
 
@@ -27,6 +47,7 @@ class FrontEnd(ABC):
     learns_projection: ClassVar[bool] = False
     """Whether training should learn the array "projection", which turns `projection_input` into frames."""
     dimension: int
+    state_width = 0
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.arrays = dict(arrays)
@@ -45,6 +66,18 @@ class FrontEnd(ABC):
     @abstractmethod
     def frames(self, samples: np.ndarray) -> np.ndarray:
         """Float32, shape (frames, dimension). Frame t is centred near ``(t + 0.5) * frame_seconds``."""
+
+    def frames_and_states(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """With a row of `state_width` numbers for each frame, from which `transcriber` can work."""
+        frames = self.frames(samples)
+        return frames, frames[:, :0]
+
+    def transcribes(self, language: str) -> bool:
+        """Whether it has a decoder that knows the language of this code."""
+        return False
+
+    def transcriber(self, states: np.ndarray, language: str) -> Transcriber:
+        raise NotImplementedError
 
     def stream(self) -> FrameStream:
         return BufferedStream(self)

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from recognizer.grammar import limits
 from recognizer.grammar.network import RULE_END, Event, Networks, State
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import ANY_SPEECH, DICTATION, GARBAGE
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
 
-WORD = "word"
+WORD, FREE_WORD = "word", "free word"
 ENTER = "enter"
 LEAVE = "leave"
 
@@ -18,8 +18,8 @@ Trail = tuple[Any, ...] | None
 Call = tuple[str, int]  # a rule and the word at which it was entered
 Item = tuple[State, Call, float, Trail]
 
-# GARBAGE takes a typed word only where no rule can.
-_SKIPPED_WORD_COST = 1000.0
+# They take a word only where no rule can.
+_TAKERS = {DICTATION: (FREE_WORD, 900.0), GARBAGE: (WORD, 1000.0)}
 
 
 class Chart(NamedTuple):
@@ -38,16 +38,17 @@ def fill_chart(
     typed: bool = True,
     look_ahead: bool = True,
 ) -> Chart:
-    """Finds up to `keep` derivations for each active rule. In a `typed` sentence GARBAGE takes any words.
+    """Finds up to `keep` derivations for each active rule. DICTATION takes any words, and in a `typed`
+    sentence so does GARBAGE.
 
     Looking ahead is faster, but leaves out of `last_states` those that could not take the next word.
     """
     callers: dict[Call, list[Item]] = {(name, 0): [] for name in active}
     agenda: list[Item] = [(networks[name][0], (name, 0), 0.0, None) for name in active]
-    steps = 0
+    steps, takers = 0, {name: way for name, way in _TAKERS.items() if typed or name == DICTATION}
     for position in range(len(words) + 1):
         given = words[position] if position < len(words) else None
-        word = given if given is None or given == GARBAGE else fold(given)
+        word = given if given is None or given in ANY_SPEECH else fold(given)
         seen: dict[tuple[State, Call], list[float]] = {}
         finished: dict[Call, list[tuple[float, Trail]]] = {}
         scanned: list[Item] = []
@@ -72,11 +73,12 @@ def fill_chart(
             if spoken and word is not None:
                 for spelling, target, extra in spoken.get(word, ()):
                     scanned.append((target, call, cost + extra, (trail, (WORD, spelling))))
-                if typed and GARBAGE in spoken and word != GARBAGE:
-                    _, target, extra = spoken[GARBAGE][0]
-                    scanned.append((target, call, cost + extra + _SKIPPED_WORD_COST, (trail, (WORD, given))))
-            if typed and state.absorbs and word is not None:
-                scanned.append((state, call, cost + _SKIPPED_WORD_COST, (trail, (WORD, given))))
+                for taker, (kind, price) in takers.items() if word not in ANY_SPEECH else ():
+                    for _, target, extra in spoken.get(taker, ()):
+                        scanned.append((target, call, cost + extra + price, (trail, (kind, given))))
+            if state.absorbs in takers and word is not None:
+                kind, price = takers[state.absorbs]
+                scanned.append((state, call, cost + price, (trail, (kind, given))))
             for event, target, extra in empties:
                 agenda.append((target, call, cost + extra, (trail, event) if event else trail))
             for name, target, extra in calls:

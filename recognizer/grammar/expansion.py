@@ -9,7 +9,7 @@ from recognizer.grammar.network import Networks, State
 from recognizer.grammar.recursion import call_groups, is_left_recursive
 from recognizer.grammar.tree import TYPED_ONLY, Choice, Node, Reference, Repeat, Rule, Tagged, children
 from recognizer.grammar.values import SlotValue
-from recognizer.graph.acceptor import EPSILON, GARBAGE, Acceptor, AcceptorBuilder
+from recognizer.graph.acceptor import ANY_SPEECH, EPSILON, Acceptor, AcceptorBuilder
 from recognizer.support.errors import InputError
 
 # One written-out copy of a group of rules: the rule it was entered by, and the state of G it returns to.
@@ -154,7 +154,7 @@ class _Expansion:
         words, calls, empties = state.expand()
         for spellings in words.values():
             for word, target, cost in spellings:
-                label = builder.call(GARBAGE) if word == GARBAGE else builder.word(word)
+                label = builder.call(word) if word in ANY_SPEECH else builder.word(word)
                 builder.arc(source, self.number(target, copy), label, cost)
         for _, target, cost in empties:
             builder.arc(

@@ -60,6 +60,8 @@ class Grammar:
     """The code of the one that it declares."""
     word_languages: Mapping[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
     """For the folded words that are marked with other languages, their codes. An empty one is its own."""
+    wildcards: tuple[str, ...] = ()
+    """The rules that are sentence templates' lists of any words."""
     is_borrowed: bool = False
     """True for Home Assistant's sentences in another language than English, which the user cannot mend.
 
@@ -134,6 +136,11 @@ class Grammar:
             for name, listed in self.values.items()
         }
         return replace(self, rules=rules, values=values)
+
+    def without_wildcards(self) -> "Grammar":
+        """They are then empty until they are given values."""
+        emptied = {name: replace(self.rules[name], body=VOID) for name in self.wildcards}
+        return replace(self, rules={**self.rules, **emptied}, wildcards=()) if emptied else self
 
     @property
     def unfilled(self) -> list[str]:
@@ -243,6 +250,7 @@ class Grammar:
             "lead_ins": self.lead_ins,
             "language": self.language,
             "word_languages": self.word_languages,
+            "wildcards": self.wildcards,
             "is_borrowed": self.is_borrowed,
             "active": list(self.active),
             "rules": [
@@ -270,7 +278,12 @@ class Grammar:
         }
         lead_ins = tuple(map(tuple, data.get("lead_ins", ())))
         marked = {word: tuple(codes) for word, codes in data.get("word_languages", {}).items()}
-        language = data.get("language"), marked, data.get("is_borrowed", False)
+        language = (
+            data.get("language"),
+            marked,
+            tuple(data.get("wildcards", ())),
+            data.get("is_borrowed", False),
+        )
         return cls(rules, tuple(data["active"]), values, headers, lead_ins, (), *language)
 
 

@@ -12,7 +12,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from recognizer.grammar import tags
-from recognizer.grammar.chart import ENTER, WORD
+from recognizer.grammar.chart import ENTER, FREE_WORD, WORD
 from recognizer.grammar.network import CLOSE, OPEN, VALUE, Event
 from recognizer.grammar.scripts import Engine, Runaway, TagError
 from recognizer.grammar.tree import NULL, Action, Rule
@@ -45,6 +45,8 @@ class Parse:
     """Of a tag that only looked like script, and so gave no value."""
     repeats: bool = field(default=False, compare=False, repr=False)
     """Whether slots were filled in turn more than once, so that `slots` does not show which go together."""
+    free_words: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    """The places in `words` of those that DICTATION took."""
 
 
 class _Piece(NamedTuple):
@@ -120,7 +122,18 @@ def interpret(
     rounds = _rounds(reader.fillings)
     value = value if reader.has_value else rounds or None
     words, repeats = tuple(reader.words), bool(rounds)
-    return Parse(intent, slots, words, tuple(reader.tags), value, covered, text, reader.failure, repeats)
+    return Parse(
+        intent,
+        slots,
+        words,
+        tuple(reader.tags),
+        value,
+        covered,
+        text,
+        reader.failure,
+        repeats,
+        tuple(reader.free_words),
+    )
 
 
 def _rounds(fillings: list[tuple[int, str, str]]) -> list[dict[str, str]]:
@@ -152,6 +165,7 @@ class _Reader:
     ) -> None:
         self._rules, self._headers, self._engine = rules, headers, engine
         self.words = list(lead_in)
+        self.free_words: list[int] = []
         self.pieces: list[_Piece] = []
         self.tags: list[str] = []
         self.written = dict.fromkeys(range(len(lead_in)), "")
@@ -168,7 +182,8 @@ class _Reader:
 
     def read(self, kind: str, detail: Any) -> None:
         match = self.open[-1]
-        if kind == WORD:
+        if kind in (WORD, FREE_WORD):
+            self.free_words += [len(self.words)] * (kind == FREE_WORD)
             self.words.append(detail)
             if detail != GARBAGE:
                 self.pieces.append(_Piece(detail))

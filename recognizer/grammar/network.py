@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from recognizer.grammar import tags
 from recognizer.grammar.tree import Action, Choice, Node, Reference, Repeat, Rule, Sequence, Tagged
 from recognizer.grammar.values import SlotValue
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import ANY_SPEECH
 from recognizer.support.text import fold
 
 OPEN = "open"  # a tagged span starts
@@ -47,10 +47,10 @@ class State:
 
     __slots__ = ("tails", "then", "arcs", "absorbs", "earlier")
 
-    def __init__(self, tails: list[Tail], then: "State | None", absorbs: bool = False) -> None:
+    def __init__(self, tails: list[Tail], then: "State | None", absorbs: str = "") -> None:
         self.tails = tails
         self.then = then
-        self.absorbs = absorbs  # just after GARBAGE, which in a typed sentence may take more words
+        self.absorbs = absorbs  # the GARBAGE or DICTATION just before it, which may take more words
         self.arcs: Arcs | None = None
         self.earlier: dict[tuple[int, ...], State] | None = None
 
@@ -84,7 +84,7 @@ class Networks:
         if state.then is None:
             return frozenset([RULE_END])
         words, calls, empties = state.expand()
-        if state.absorbs or GARBAGE in words or len(words) > _LARGEST_FIRST_SET:
+        if state.absorbs or not ANY_SPEECH.isdisjoint(words) or len(words) > _LARGEST_FIRST_SET:
             return None
         found, onward = set(words), [target for _, target, _ in empties]
         for name, target, _ in calls:
@@ -190,8 +190,8 @@ def _add_group(arcs: Arcs, group: list[Tail], then: State, cost: float) -> None:
 
 def _add_arcs(arcs: Arcs, item: Any, then: State, cost: float) -> None:
     if isinstance(item, str):
-        if item == GARBAGE:
-            arcs.words[GARBAGE] = [(GARBAGE, State([((), 0, 1.0)], then, absorbs=True), cost)]
+        if item in ANY_SPEECH:
+            arcs.words[item] = [(item, State([((), 0, 1.0)], then, absorbs=item), cost)]
         else:
             arcs.words.setdefault(fold(item), []).append((item, then, cost))
     elif isinstance(item, Reference):

@@ -9,7 +9,7 @@ from recognizer.grammar import tags
 from recognizer.grammar.grammar import Grammar
 from recognizer.grammar.recursion import call_groups
 from recognizer.grammar.tree import Choice, Node, Reference, Repeat, Rule, Sequence, Tagged, children
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import ANY_SPEECH
 
 _MOST_COMBINATIONS = 200
 _LONGEST_PHRASE = 30
@@ -87,7 +87,7 @@ class _Lister:
                 ]
             case Sequence(items):
                 return self.combinations(items)
-        return _unlisted(node) if node == GARBAGE else [Phrase((node,), ())]
+        return _unlisted(node) if node in ANY_SPEECH else [Phrase((node,), ())]
 
     def combinations(self, items: tuple[Node, ...]) -> list[Phrase]:
         if len(items) > _LONGEST_PHRASE:

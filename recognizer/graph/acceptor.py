@@ -8,7 +8,8 @@ from recognizer.support.text import fold
 
 EPSILON = 0
 BACKOFF = -1
-GARBAGE = "<GARBAGE>"
+GARBAGE, DICTATION = "<GARBAGE>", "<DICTATION>"
+ANY_SPEECH = frozenset({GARBAGE, DICTATION})
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Acceptor:
     Costs are negative natural logarithms; a state that is not final has an infinite final cost.
 
     A label in `calls` is no word: it stands for the sub-graph that its symbol names, which is a
-    replaceable rule, an n-gram class or `GARBAGE`. No two words differ only in letter case.
+    replaceable rule, an n-gram class or one of `ANY_SPEECH`. No two words differ only in letter case.
     """
 
     symbols: list[str]

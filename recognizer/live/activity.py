@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from recognizer.audio import SAMPLE_RATE
-from recognizer.decoding.levels import with_powers
+from recognizer.decoding.frames import HeardStream
 from recognizer.live.loudness import Loudness
 from recognizer.model import SILENCE, Model
 from recognizer.search.scoring import BACKGROUND, Scorer
@@ -34,10 +34,9 @@ class Activity:
 
     def __init__(self, model: Model, origin: float = 0.0) -> None:
         self._front_end, self._origin = model.front_end, origin
-        self._stream = model.front_end.stream()
+        self._rows = HeardStream(model.front_end)
         self._scorer, self._least_gain = _speech_test(model)
         self._samples = self._frames = self._run = 0
-        self._unframed = np.zeros(0, np.float32)
         self.speech: list[tuple[float, float]] = []
         """The spans of speech so far. The caller removes those that it is done with."""
         self.loudness = Loudness()
@@ -53,15 +52,9 @@ class Activity:
 
     def push(self, samples: np.ndarray, afresh: bool = False) -> np.ndarray:
         """The new frames, with powers. With `afresh` they reach to `heard`, and the level is forgotten."""
-        frames = self._stream.push(samples)
-        if afresh:
-            frames, self._stream = np.concatenate([frames, self._stream.finish()]), self._front_end.stream()
+        rows = self._rows.push(samples, afresh)
         self._samples += len(samples)
-        hop = round(self._front_end.frame_seconds * SAMPLE_RATE)
-        waiting = np.concatenate([self._unframed, samples])
-        framed, self._unframed = waiting[: len(frames) * hop], waiting[len(frames) * hop :].copy()
-        rows = with_powers(frames, framed, self._front_end.frame_seconds)
-        speech_like = (_gains(self._scorer, frames) > self._least_gain).tolist()
+        speech_like = (_gains(self._scorer, rows[:, :-1].copy()) > self._least_gain).tolist()
         for speaking, power in zip(speech_like, rows[:, -1].tolist(), strict=True):
             self._frames += 1
             self.loudness.add(self.framed, power * speaking)
@@ -80,7 +73,7 @@ class Activity:
     def speech_ahead(self) -> bool:
         """Whether speech begins between `framed` and `heard`, judged as if the audio ended here."""
         shared = {id(part): part for part in (self._front_end, *vars(self._front_end).values())}
-        frames = copy.deepcopy(self._stream, shared).finish()
+        frames = copy.deepcopy(self._rows.stream, shared).finish()
         return (
             self._run + int(np.count_nonzero(_gains(self._scorer, frames) > self._least_gain))
             >= _LEAST_FRAMES

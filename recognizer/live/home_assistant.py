@@ -16,6 +16,7 @@ from recognizer.grammar.readers.sentence_templates import lone_sentence
 from recognizer.grammar.readers.slots import filled, rules_of_list
 from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import Node, Rule, choice, words_in
+from recognizer.graph.acceptor import DICTATION
 from recognizer.live.home_api import ANSWERS, TRIGGERS, BadToken, Names, Refused, logged_in, websocket_url
 from recognizer.support.errors import InputError
 from recognizer.support.files import cache_folder, read_text, write_text
@@ -119,8 +120,8 @@ class Home:
 
     def _sentence(self, recognizer: Recognizer, kind: str, template: str) -> Node | None:
         try:
-            body, wildcards = lone_sentence(template, recognizer.language)
-            if not recognizer.can_say(words_in(body)):
+            body, wildcards = lone_sentence(template, recognizer.language, recognizer.model.has_decoder)
+            if not recognizer.can_say(set(words_in(body)) - {DICTATION}):
                 raise InputError("a word of it cannot be pronounced")
         except InputError as error:
             self._report(f"warning: left out the {kind} {template!r}: {error.cause}")

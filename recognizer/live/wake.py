@@ -10,7 +10,7 @@ from recognizer.alignment.detector import Detecting, Detection, Detector
 from recognizer.alignment.spotting import SPOT_THRESHOLD
 from recognizer.audio import SAMPLE_RATE
 from recognizer.compiler.compiler import Compiler
-from recognizer.frontend.base import FrameStream
+from recognizer.decoding.frames import HeardStream, heard_frames
 from recognizer.grammar.spoken import spoken_words
 from recognizer.live.history import History
 from recognizer.model import Model, load_model
@@ -92,7 +92,7 @@ class WakeListener:
         self._phrases = phrases
         self.audio = History(0.0)
         self._samples, self._floor, self._last_sound, self._woken_until = 0, 0.0, 0.0, 0.0
-        self._running: tuple[float, FrameStream, Detecting] | None = None
+        self._running: tuple[float, HeardStream, Detecting] | None = None
         self._waiting: list[Detection] = []
 
     @property
@@ -108,14 +108,14 @@ class WakeListener:
             self._last_sound = self.heard
             if self._running is None:
                 origin, listening = max(before - 0.2, 0), self._phrases.listening
-                self._running = origin, listening.model.front_end.stream(), Detecting(listening)
+                self._running = origin, HeardStream(listening.model.front_end), Detecting(listening)
                 samples = self.audio.between(origin)
         if self._running is None:
             return []
         origin, stream, detecting = self._running
-        frames = stream.push(samples)
         if stopping := last or self.heard - self._last_sound >= _AWAKE:
-            frames, self._running = np.concatenate([frames, stream.finish()]), None
+            self._running = None
+        frames = stream.push(samples, stopping)
         found = [each for each in detecting.push(frames, stopping) if each.score >= _CANDIDATE]
         earlier = self._waiting
         self._waiting = earlier + [
@@ -144,7 +144,7 @@ class WakeListener:
         if candidates and phrases.confirming is not phrases.listening:
             first, last = min(each.start for each in candidates), max(each.end for each in candidates)
             origin = max(first - _BEFORE, self.heard - _KEPT, 0)
-            frames = phrases.confirming.model.front_end.frames(self.audio.between(origin, last + _AFTER))
+            frames = heard_frames(phrases.confirming.model, self.audio.between(origin, last + _AFTER))
             again = (
                 each._replace(start=origin + each.start, end=origin + each.end)
                 for each in Detecting(phrases.confirming).push(frames, last=True)

@@ -75,6 +75,11 @@ class Model:
         """None for a model that knows only the words of its lexicon."""
         return language_of(self.language) if self.pronounces else None
 
+    @cached_property
+    def has_decoder(self) -> bool:
+        """For its language: whether it can give a second opinion, and free text."""
+        return self.pronounces and self.front_end.transcribes(self.language)
+
     @property
     def language_notes(self) -> list[str]:
         language = self.spoken_language
@@ -237,7 +242,7 @@ def _bundled_model(name: str) -> Model:
 
 
 def stock_calibration(front_end: str) -> dict[str, Any]:
-    """For mfcc, and for the networks in models of format 1, whose own weights were for other evidence."""
+    """For mfcc, and for the networks in models before format 3, whose own weights were for other evidence."""
     stored: dict[str, Any] = json.loads(read_text(bundled("data", "calibration", f"{front_end}.json")))
     return stored
 
@@ -253,7 +258,7 @@ def _read_model(path: PathLike, name: str = "") -> Model:
             tuple(header["phones"]),
             arrays["contexts"],
             Settings(**header["settings"]),
-            stock_calibration(header["front_end"]) if header["version"] == 1 else header["calibration"],
+            stock_calibration(header["front_end"]) if header["version"] < 3 else header["calibration"],
             header["rules"],
             header["optional_rules"],
             header["cross_word"],

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
-from recognizer.confidence.evidence import AGAINST, EVIDENCE, RIVALRY, inputs
-from recognizer.confidence.judge import SPOILS, SPOILS_DICTATION, WRONG, Weights
+from recognizer.confidence.evidence import AGAINST, EVIDENCE, inputs
+from recognizer.confidence.judge import OUTPUTS, SPOILS, WRONG, Weights
 from recognizer.training.trials import Trial
 
 _HIDDEN_UNITS = 24
@@ -34,7 +34,19 @@ STAKES = {
 _IN_NOISE, _NOISY_TO_CLEAR = 5.5, (1.2, 2.4)
 # In use most speech is in the grammar, so the words of other trials count this little for confidences.
 _OUTSIDE_WEIGHT = 0.1
-_INSIDE = ("word", "sentence", "loop", "garbage", "dictation", "poor dictation", "spotted", "enrolled")
+_INSIDE = (
+    "word",
+    "sentence",
+    "loop",
+    "garbage",
+    "dictation",
+    "poor dictation",
+    "spotted",
+    "enrolled",
+    "aligned",
+    "free words",
+    "cut",
+)
 
 
 def fit_calibration(
@@ -51,7 +63,7 @@ def fit_calibration(
         centre = _packed(weights)
     else:
         hidden = np.random.default_rng(0).normal(0, 0.15, (table.shape[1] + 1, _HIDDEN_UNITS))
-        output = np.zeros((table.shape[1] + _HIDDEN_UNITS + 1, 3))
+        output = np.zeros((table.shape[1] + _HIDDEN_UNITS + 1, len(OUTPUTS)))
         output[table.shape[1] : -1], output[-1] = 0.1, -3
         lowest, highest = np.quantile(table, [1e-4, 1 - 1e-4], axis=0).astype("f")
         weights = Weights(lowest, highest, table.mean(0), np.maximum(table.std(0), 0.2), hidden, output)
@@ -73,14 +85,11 @@ def fit_calibration(
 
 def _limits(like: Weights) -> Iterator[Weights]:
     """The least weights and the greatest, so that evidence against a word never speaks for it."""
-    against, rivalry = (
-        np.flatnonzero(np.isin(EVIDENCE.names or (), list(kind))) for kind in (AGAINST, RIVALRY)
-    )
+    against = np.flatnonzero(np.isin(EVIDENCE.names or (), list(AGAINST)))
     for limit in (-np.inf, np.inf):
         hidden, output = np.full(like.hidden.shape, limit), np.full(like.output.shape, limit)
         if limit < 0:
             hidden[against] = output[against] = output[len(like.hidden) - 1 : -1] = 0
-        hidden[rivalry] = output[rivalry, SPOILS] = output[rivalry, SPOILS_DICTATION] = 0
         yield like._replace(hidden=hidden, output=output)
 
 
@@ -111,9 +120,6 @@ class _Loss:
         sizes = [len(trial.evidence) for trial in trials]
         self._scaled, self._trial = scaled, np.repeat(np.arange(len(trials)), sizes)
         self._wrong = np.concatenate([trial.wrong for trial in trials])
-        self._rivals_harm = np.log1p(np.concatenate([trial.evidence["rival_odds"] for trial in trials]))
-        is_dictation = np.concatenate([trial.evidence["is_dictation"] for trial in trials])
-        self._spoils = np.arange(len(scaled)), np.where(is_dictation, SPOILS_DICTATION, SPOILS)
         self._fails = np.array([trial.is_match is False for trial in trials])
         near = [np.convolve(trial.wrong, np.ones(5))[2:-2] > 0 for trial in trials]
         self._suspect = np.concatenate(near) & self._fails[self._trial]
@@ -124,19 +130,17 @@ class _Loss:
 
     def __call__(self, weights: Weights) -> tuple[float, np.ndarray]:
         hidden, logits = weights.layers(self._scaled)
-        logits = logits.astype(float)
         harm, chances = np.logaddexp(0, logits), expit(logits)
-        suspected = (harm[self._spoils] + self._rivals_harm) * self._suspect
-        blame = np.bincount(self._trial, suspected, len(self._fails)).clip(1e-12, 500)
+        blame = np.bincount(self._trial, harm[:, SPOILS] * self._suspect, len(self._fails)).clip(1e-12, 500)
         stakes = self._stakes[self._trial]
-        value = (stakes * ~self._suspect) @ harm[self._spoils] - (self._stakes * self._fails) @ np.log(
+        value = (stakes * ~self._suspect) @ harm[:, SPOILS] - (self._stakes * self._fails) @ np.log(
             -np.expm1(-blame)
         )
         value += self._word_weights @ (harm[:, WRONG] - self._wrong * logits[:, WRONG])
 
         slopes = np.zeros(logits.shape, np.float32)
-        slopes[self._spoils] = (
-            stakes * chances[self._spoils] * np.where(self._suspect, -1 / np.expm1(blame)[self._trial], 1)
+        slopes[:, SPOILS] = (
+            stakes * chances[:, SPOILS] * np.where(self._suspect, -1 / np.expm1(blame)[self._trial], 1)
         )
         slopes[:, WRONG] = self._word_weights * (chances[:, WRONG] - self._wrong)
         inner = (slopes @ weights.output[self._scaled.shape[1] : -1].T) * (1 - hidden * hidden)

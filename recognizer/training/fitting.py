@@ -69,7 +69,7 @@ class Fitter:
 
     def model(self) -> Model:
         """Without the phones that were never heard, and not yet calibrated."""
-        heard = PhoneSet(self.phones, self.table).only(self.table.any(axis=(0, 2)))
+        heard = PhoneSet(self.phones, self.table).only(self.table.max(axis=(0, 2)) > 0)
         inventory, language = self.preparation.inventory, self.preparation.language
         in_ipa = [bool(language) and is_ipa(phone) for phone in heard.phones]
         # Frames are stored in half precision: round them now, so that saving changes no result.

@@ -47,7 +47,7 @@ def plan_training(
     """Without a `language`, the words are those of `lexicons` alone."""
     main = language_of(language) if language else None
     is_foreign = main is not None and main.pronouncer == "espeak-ng"
-    text = "".join(read_lexicon(path, *[(), main] * is_foreign).to_text() for path in lexicons)
+    text = "".join(read_lexicon(path, () if is_foreign else None, main).to_text() for path in lexicons)
     lexicon = parse_lexicon(text)
     labels = lexicon.phones()
     if main:

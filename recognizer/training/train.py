@@ -9,7 +9,7 @@ import numpy as np
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.compiler.guard import require_pynini
 from recognizer.corpus import Recording
-from recognizer.decoding.levels import heard_frames
+from recognizer.decoding.frames import heard_frames
 from recognizer.frontend.registry import FRONT_ENDS, named_front_end
 from recognizer.model import Model, load_model
 from recognizer.model.model import stock_calibration
@@ -113,7 +113,7 @@ def _adapted_calibration(model: Model, examples: Sequence[Example], texts: list[
         cut_pieces(model, speech, _PIECES_OF_A_RECORDING * len(speech), random, lambda samples, _: samples)
     )
     hisses = (random.standard_normal(int(seconds * SAMPLE_RATE), np.float32) / 100 for seconds in (0.3, 1, 3))
-    trials = list(Trials(model, pieces, [heard_frames(model, hiss) for hiss in hisses], texts))
+    trials = list(Trials(model, pieces, [heard_frames(model, hiss) for hiss in hisses], texts, random))
     return fit_calibration(trials, start, _PULL, steps=100) if trials else start
 
 

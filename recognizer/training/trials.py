@@ -2,24 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from recognizer.alignment.paths import Aligner
-from recognizer.alignment.spotting import candidate_paths
+from recognizer.alignment.paths import Aligner, sentence_network, spotted
+from recognizer.alignment.spotting import candidate_paths, spotting_settings
 from recognizer.compiler.compiler import Compiler
-from recognizer.confidence.rivals import differing_places
+from recognizer.confidence.margins import differing_places
+from recognizer.confidence.opinion import Opinion
 from recognizer.decoding.recognizer import Recognizer
 from recognizer.grammar import Grammar
 from recognizer.grammar.tree import NULL, Node, Repeat, Rule, choice, sequence
-from recognizer.graph.acceptor import GARBAGE
-from recognizer.model import Model
+from recognizer.graph.acceptor import DICTATION, GARBAGE
+from recognizer.model import FIRST_SPEECH_UNIT, Model
 from recognizer.ngram import train_ngram
 from recognizer.support.errors import InputError
-from recognizer.training.pieces import Piece, Words, drawn_out
+from recognizer.training.pieces import CUT, Piece, Words, drawn_out
 
 _RIVALS_OF_A_WORD, _RIVALS_IN_A_SENTENCE = (1, 1, 3, 9, 9, 9, 30), (0, 0, 0, 1, 2, 4, 8, 25)
 _LOOP_WORDS = (4, 10, 10, 30, 60)
@@ -27,6 +29,7 @@ _LOOP_WORDS = (4, 10, 10, 30, 60)
 _CONTENT_SECONDS, _WEAK_SECONDS = 0.17, 0.13
 _SIMILAR_WORDS, _HESITANT_SHARE = 40, 0.5
 _PIECES_OF_A_UNIGRAM, _UNKNOWN_SHARE = 20, 0.12
+_SHARE_WITHOUT_DECODER, _OPINIONS_KEPT = 0.15, 24
 _ARTICLES = {"an": "a"}
 
 
@@ -48,11 +51,14 @@ class Trials:
         pieces: Sequence[Piece],
         sounds: Sequence[np.ndarray],
         texts: Sequence[Sequence[str]],
+        random: np.random.Generator,
     ) -> None:
         """`sounds` are the frames of noises."""
         self._model, self._pieces, self._sounds, self._texts = model, pieces, sounds, texts
-        self._compiler, self._random = Compiler(model, throwaway=True), np.random.default_rng(0)
+        self._compiler, self._random = Compiler(model, throwaway=True), random
         self._weak = model.spoken_language.weak_words if model.spoken_language else frozenset()
+        self._done, self._has_decoder = 0, True
+        self._opinions: dict[int, tuple[np.ndarray, dict[bytes, Opinion]]] = {}
         self._phones = cache(self._plain_phones)
         words = [word for text in texts for word in text] + [word for piece in pieces for word in piece.words]
         self._running_words = [word for word in words if self._phones(word)]
@@ -63,16 +69,22 @@ class Trials:
         singles = [piece for piece in self._pieces if len(piece.words) == 1]
         short = [piece for piece in singles if len(self._phones(piece.words[0])) < 5]
         for number, piece in enumerate(self._pieces):
+            self._done, self._has_decoder = number, self._random.random() > _SHARE_WITHOUT_DECODER
             if number % 12 == 0 and short:
                 yield from self._string_trials(short)
             if len(piece.words) == 1:
                 yield from self._tiny_grammar_trials(piece, singles)
                 yield from self._part_trials(piece)
             yield from self._loop_trials(piece) if number % 6 == 0 else self._sentence_trials(piece)
-            if number % 5 == 0:
+            if number % 3 == 0:
                 yield from self._spotting_trials(piece)
+            if number % 10 == 1 and len(piece.words) > 2:
+                yield from self._aligning_trials(piece)
+            if number % 5 == 2 and len(piece.words) > 2 and self._model.has_decoder:
+                yield from self._free_words_trials(piece)
             if number % 25 == 0 and len(piece.words) > 1:
                 yield from self._garbage_trials(piece)
+        self._has_decoder = True
         yield from self._dictation_trials()
 
     def _plain_phones(self, word: str) -> str:
@@ -83,6 +95,10 @@ class Trials:
 
     def _pick(self, options: Sequence) -> Any:
         return options[int(self._random.integers(len(options)))]
+
+    def _recent(self) -> Piece:
+        """One of which the decoder's transcript is still at hand."""
+        return self._pieces[(self._done - self._pick([1, 2])) % len(self._pieces)]
 
     def _others(self, word: str, count: int) -> list[str]:
         """Common words, any words, and at times words that sound somewhat like this one."""
@@ -124,10 +140,12 @@ class Trials:
             yield from self._trial(kind, right, words, frames)
         if random.random() < _HESITANT_SHARE:
             yield from self._hesitation_trials(right, piece)
-        for name, changed in (("broken off", piece.broken_off), ("with more", piece.with_more)):
-            if changed:
-                yield from self._trial(name, right, *changed)
-        other = self._pick(self._pieces)
+        for name, said, frames in piece.changed:
+            yield from self._trial(name, right, said, frames)
+            if name == CUT and (part := self._part_of(words[0])):  # as "lock" is of "unlock"
+                both = self._recognizer(body([[*places[0], part], *places[1:]], optional))
+                yield from self._trial(name, both, said, frames)
+        other = self._recent()
         yield from self._trial("other speech", right, other.words, other.takes[0])
         if self._sounds and random.random() < 0.3:
             yield from self._trial("noise", right, (), self._pick(self._sounds))
@@ -143,7 +161,7 @@ class Trials:
             places.insert(at, others)
             optional.insert(at, False)
         near = self._recognizer(body(places, optional))
-        for frames in piece.takes:
+        for frames in [*piece.takes, *(frames for _, said, frames in piece.changed if said == words)]:
             yield from self._trial(f"near {kind}", near, words, frames)
         if len(words) > 1 and (part := self._part_of(words[at])):
             shortened = sequence(choice([part if place == at else word]) for place, word in enumerate(words))
@@ -153,13 +171,16 @@ class Trials:
 
     def _hesitation_trials(self, recognizer: Recognizer, piece: Piece) -> Iterator[Trial]:
         frames = self._pick(piece.takes)
+        dimension = self._model.front_end.dimension
         words, hesitation = (
-            recognizer.decode_frames(frames).words,
+            recognizer.decode_frames(frames[:, :dimension]).words,
             drawn_out(self._model, frames, self._random),
         )
         if words and hesitation is not None:
             seconds = self._pick([words[0].start, *(word.end for word in words[:-1])])
             at = round(seconds / self._model.front_end.frame_seconds)
+            # Whisper leaves out hesitations, so it does without these frames.
+            hesitation[:, dimension + 1 :] = frames[min(max(at - 1, 0), len(frames) - 1), dimension + 1 :]
             yield from self._trial("hesitant", recognizer, piece.words, np.insert(frames, at, hesitation, 0))
 
     def _tiny_grammar_trials(self, piece: Piece, singles: Sequence[Piece]) -> Iterator[Trial]:
@@ -213,10 +234,10 @@ class Trials:
         if self._random.random() < 0.4:
             at = int(self._random.integers(len(chosen)))
             chosen.insert(at, chosen[at])
-        frames = np.concatenate([self._pick(piece.takes) for piece in chosen])
-        yield from self._loop_trials(
-            Piece(tuple(piece.words[0] for piece in chosen), (), [frames], None, None)
+        frames = np.concatenate(
+            [self._pick(piece.takes)[:, : self._model.front_end.dimension + 1] for piece in chosen]
         )
+        yield from self._loop_trials(Piece(tuple(piece.words[0] for piece in chosen), (), [frames]))
 
     def _loop_trials(self, piece: Piece) -> Iterator[Trial]:
         """Any of some short words, as in digit strings and spelling: freely, and a set number of them."""
@@ -226,7 +247,7 @@ class Trials:
         free = self._recognizer(Repeat(any_word, 1, None))
         for frames in piece.takes:
             yield from self._trial("loop", free, words, frames)
-        for other in (self._pick(self._pieces), self._pick(self._pieces)):
+        for other in (self._recent(), self._recent()):
             yield from self._trial("other speech in a loop", free, other.words, other.takes[0])
         for _ in range(2 * bool(self._sounds)):
             yield from self._trial("noise", free, (), self._pick(self._sounds))
@@ -248,29 +269,72 @@ class Trials:
         recognizer = self._recognizer(sequence([*words[:at], GARBAGE, *words[at:]]))
         yield from self._trial("unsaid garbage", recognizer, words, piece.takes[0])
 
+    def _free_words_trials(self, piece: Piece) -> Iterator[Trial]:
+        words, self._has_decoder = piece.words, True
+        length = int(self._random.integers(1, min(len(words), 5)))
+        at = int(self._random.integers(len(words) - length + 1))
+        items = [*words[:at], DICTATION, *words[at + length :]]
+        recognizer, other = self._recognizer(sequence(items)), self._recent()
+        for said, frames in (*((words, take) for take in piece.takes), (other.words, other.takes[0])):
+            yield from self._trial("free words", recognizer, said, frames)
+        if self._sounds:
+            yield from self._trial("noise", recognizer, (), self._pick(self._sounds))
+        changed = self._pick([place for place in range(len(items)) if place != at])
+        items[changed] = self._pick(self._others(items[changed], 3) or self._vocabulary)
+        yield from self._trial(
+            "free words", self._recognizer(sequence(items)), words, self._pick(piece.takes)
+        )
+
     def _spotting_trials(self, piece: Piece) -> Iterator[Trial]:
-        """A word or two of the piece, looked for in it and in other speech."""
-        at, length = int(self._random.integers(len(piece.words))), self._pick([1, 1, 2, 3])
+        """A word or two of the piece, looked for in it and in other speech; and with one of them changed."""
+        at, length = int(self._random.integers(len(piece.words))), self._pick([1, 1, 2, 2, 3])
         phrase = piece.words[at : at + length]
         if sum(piece.seconds[at : at + length]) < 0.35:
             return
+        for rows in piece.takes:
+            yield from self._spotted(phrase, rows, np.zeros(len(phrase), bool))
         others = [self._pick(self._pieces) for _ in range(25)]
-        talk = [other.takes[0] for other in others if not set(phrase) & set(other.words)]
-        for frames, said in (
-            (piece.takes[0], True),
-            (piece.takes[1], True),
-            *([(np.concatenate(talk), False)] if talk else []),
-        ):
-            aligner = Aligner(self._model, np.ascontiguousarray(frames[:, :-1]))
-            found = [aligner.evidence(path) for path in candidate_paths(self._compiler, aligner, [phrase])[0]]
-            found.sort(key=lambda evidence: evidence["all_excess"][0])
-            for evidence in found[: 3 * (not said) + (len(found) == 1)]:
-                wrong = (np.arange(len(evidence)) % 2 == 1) & (not said)
+        if talk := [other.takes[0] for other in others if not set(phrase) & set(other.words)]:
+            yield from self._spotted(phrase, np.concatenate(talk), np.ones(len(phrase), bool))
+        place = self._pick([0, len(phrase) - 1])
+        for other in self._others(phrase[place], 6 * (len(phrase) > 1)):
+            if other not in piece.words:
+                near = (*phrase[:place], other, *phrase[place + 1 :])
+                yield from self._spotted(near, self._pick(piece.takes), np.arange(len(phrase)) == place)
+
+    def _spotted(self, phrase: Words, rows: np.ndarray, unsaid: np.ndarray) -> Iterator[Trial]:
+        aligner, said = Aligner(self._model, rows), not unsaid.any()
+        paths = candidate_paths(self._compiler, aligner, [phrase])[0]
+        paths.sort(
+            key=lambda path: (
+                spotted(self._compiler, phrase, path, rows, aligner.pools, 2).evidence["excess"].mean()
+            )
+        )
+        for path in paths[: 3 * (not said) + (len(paths) == 1)]:
+            for least in (0, 2)[: 1 + self._model.has_decoder]:  # with the decoder, and without
+                evidence = spotted(self._compiler, phrase, path, rows, aligner.pools, least).evidence
+                wrong = np.zeros(len(evidence), bool)
+                wrong[1::2] = unsaid if len(unsaid) == len(evidence) // 2 else not said
                 yield Trial("spotted" if said else "false alarm", evidence, said, wrong)
+
+    def _aligning_trials(self, piece: Piece) -> Iterator[Trial]:
+        """Each word of a transcript that has one too many."""
+        at = int(self._random.integers(1, len(piece.words)))
+        words = (*piece.words[:at], self._pick(self._running_words), *piece.words[at:])
+        aligner, network = (
+            Aligner(self._model, self._pick(piece.takes)),
+            sentence_network(self._compiler, words),
+        )
+        [path] = aligner.best_paths([network], np.inf, spotting_settings(self._model))
+        ends = np.flatnonzero(path.arcs["word"]) + 1 if path else ()
+        for place, (first, last) in enumerate(pairwise([0, *ends])):
+            if path and (path.units[first:last] >= FIRST_SPEECH_UNIT).any() and words[at] not in piece.words:
+                evidence = aligner.word_evidence(path.cut(first, last))
+                yield Trial("aligned", evidence, place != at, np.array([False, place == at, False]))
 
     def _dictation_trials(self) -> Iterator[Trial]:
         """A unigram of other texts lacks some words and has many rivals. Small ones suit little else."""
-        random = np.random.default_rng(0)
+        random = self._random
         yield from self._unigram_trials(self._texts, self._pieces[::6], self._sounds[::2])
         for number, first in enumerate(range(0, len(self._pieces), 3 * _PIECES_OF_A_UNIGRAM)):
             own, others = (
@@ -291,10 +355,15 @@ class Trials:
                 yield from self._trial("noise", recognizer, (), frames)
 
     def _trial(self, kind: str, recognizer: Recognizer, said: Words, frames: np.ndarray) -> Iterator[Trial]:
-        result = recognizer.decode_frames(frames)
-        if result.evidence is None or result.lattice is None:
+        # The entry keeps the frames, so that no others can get their id.
+        opinions = self._opinions.pop(id(frames), (frames, {}))
+        self._opinions = dict(list(self._opinions.items())[-_OPINIONS_KEPT:]) | {id(frames): opinions}
+        utterance = recognizer.utterance()
+        utterance.advance(frames if self._has_decoder else frames[:, : self._model.front_end.dimension + 1])
+        result = utterance.finish(opinions[1])
+        if result.evidence is None:
             return
-        heard = result.lattice.nbest(1)[0].words
+        heard = [word for word, _ in result.explanation[1::2]]
         sounds = [
             [GARBAGE if w == GARBAGE else self._phones(_ARTICLES.get(w, w)) for w in words]
             for words in (heard, said)
@@ -310,6 +379,11 @@ class Trials:
             is_outside = share > 0.7 and 2 * sum(word in vocabulary for word in said) <= len(said)
             is_match = True if share < 0.4 and (len(said) > 2 or not share) else False if is_outside else None
             kind = kind if is_match else "poor dictation"
+        elif kind == "free words":
+            is_free = result.evidence["is_free"] > 0
+            is_match = (
+                False if (wrong & ~is_free).any() else True if wrong[is_free][1::2].mean() < 0.6 else None
+            )
         elif wrong.any() and len(said) > 2:
             weak = recognizer.decoder.weak_words | ({"the", "of", "an"} if self._weak else set())
             if [word for word in heard if word not in weak] == [word for word in said if word not in weak]:

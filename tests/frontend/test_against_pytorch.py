@@ -10,8 +10,8 @@ from recognizer.frontend.compact import CompactFrontEnd
 from recognizer.frontend.mel import MelAnalyser, mel_filter_bank
 from recognizer.frontend.whisper import graphs
 from recognizer.frontend.whisper.encoder import LEAD, Encoder, log_mel
-from recognizer.frontend.whisper.sessions import open_session
 from recognizer.frontend.whisper.front_end import WhisperFrontEnd
+from recognizer.frontend.whisper.sessions import open_session
 from recognizer.frontend.whisper.weights import WHISPERS, read_weights, weights_path
 from recognizer.support.archive import nest
 from tests.frontend.pytorch_cases import CLIPS, OUTPUTS, STATES, at_whispers_level, seeded_weights

@@ -62,7 +62,9 @@ class Decoding:
         """A row for the token that follows each of ``tokens[first:]``."""
         same = [ours == theirs for ours, theirs in zip(self._tokens, tokens[:first], strict=False)]
         known = [*same, False].index(False)
-        logits, self._past = self._decoder.run(tokens[known:], first - known, self._past[:, :, :, :known], self._speech)
+        logits, self._past = self._decoder.run(
+            tokens[known:], first - known, self._past[:, :, :, :known], self._speech
+        )
         self._tokens = list(tokens)
         return logits
 

@@ -2,32 +2,44 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from recognizer.frontend.base import FrontEnd, unit_length
+from recognizer.frontend.base import FrontEnd, Transcriber, unit_length
 from recognizer.frontend.dense import product, standardize, unpack_dense
 from recognizer.frontend.mel import HOP, SAMPLE_RATE, MelAnalyser
 from recognizer.frontend.residual import Blocks
+from recognizer.frontend.whisper.decoder import Decoding, load_decoder
 from recognizer.frontend.whisper.encoder import LEAD, Padding, load_encoder, log_mel
-from recognizer.frontend.whisper.weights import Whisper, weights_path, whisper_named_in
+from recognizer.frontend.whisper.tokens import language_token, whisper_tokens
+from recognizer.frontend.whisper.transcriber import WhisperTranscriber
+from recognizer.frontend.whisper.weights import HEAD_WIDTH, Whisper, weights_path, whisper_named_in
 from recognizer.support.archive import Arrays, nest, section
 
 FRAME = 2 * HOP
 # In frames. Attention's cost grows with the square of the window.
 _WINDOW = 750
-_OVERLAP = 50
+_OVERLAP, _PAUSE = 50, 8
 SILENCE_BEFORE, SILENCE_AFTER = 3, 8
 _SILENCE_KEPT = 8
 # Silence is near the quietest frames, and also far below the loudest. These are ratios of powers.
 _ABOVE_FLOOR, _BELOW_PEAK = 3.0, 1e-3
 
 
-def _windows(count: int) -> Iterator[tuple[slice, slice]]:
-    """Spans of frames to encode, each with the part of it to keep; the kept parts tile `count` frames."""
+def _windows(frames: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """Spans of frames to encode, each with the part of it to keep.
+
+    The kept parts tile the frames, and meet in pauses where they can, so that the decoder gets whole words.
+    """
+    count = len(frames)
     pieces = 1 if count <= _WINDOW else -(-count // (_WINDOW - 2 * _OVERLAP))
-    for piece in range(pieces):
-        first, last = count * piece // pieces, count * (piece + 1) // pieces
+    cuts = [0]
+    for piece in range(1, pieces):
+        earliest = count * piece // pieces - _OVERLAP
+        powers = frames[earliest:][: 2 * _OVERLAP].var(axis=1)
+        cuts.append(earliest + _PAUSE // 2 + int(np.convolve(powers, np.ones(_PAUSE), "valid").argmin()))
+    for first, last in pairwise([*cuts, count]):
         start = max(0, first - _OVERLAP)
         yield slice(start, min(count, last + _OVERLAP)), slice(first - start, last - start)
 
@@ -56,7 +68,7 @@ class WhisperStates:
         return own | whisper.pack() | nest("padding", padding._asdict())
 
     def __call__(self, samples: np.ndarray) -> Iterator[np.ndarray]:
-        for span, kept in _windows(len(samples) // FRAME):
+        for span, kept in _windows(samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)):
             piece = samples[span.start * FRAME : span.stop * FRAME]
             padded = np.pad(piece, (SILENCE_BEFORE * FRAME, SILENCE_AFTER * FRAME))
             yield self.of_power(self._analyser.power(padded, LEAD))[kept]
@@ -100,19 +112,45 @@ class WhisperFrontEnd(FrontEnd):
         super().__init__(arrays)
         network = section(arrays, "network")
         self.project = _Network(network) if network else _Perceptron(section(arrays, "projection"))
-        self.dimension = self.project.dimension
+        self.dimension, self._whisper = self.project.dimension, whisper_named_in(arrays)
+        if section(arrays, "decoder_padding"):
+            self.state_width = 1 + self._whisper.heads * HEAD_WIDTH
 
     def fetch_weights(self) -> None:
-        weights_path(whisper_named_in(self.arrays))
+        weights_path(self._whisper)
 
     @cached_property
     def _states(self) -> WhisperStates:
         return WhisperStates(self.arrays)
 
     def frames(self, samples: np.ndarray) -> np.ndarray:
-        count = len(samples) // FRAME
-        if not count:
-            return np.zeros((0, self.dimension), np.float32)
-        first, last = _sounding(samples[: count * FRAME].reshape(count, FRAME))
-        windows = [self.project(states) for states in self._states(samples[first * FRAME : last * FRAME])]
-        return np.concatenate(windows)[np.arange(-first, count - first).clip(0, last - first - 1)]
+        return self._rows(samples, self.dimension)
+
+    def frames_and_states(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A state is the frame's place in its window, and then the encoder's last output."""
+        rows = self._rows(samples, self.dimension + self.state_width)
+        return rows[:, : self.dimension], rows[:, self.dimension :]
+
+    def transcribes(self, language: str) -> bool:
+        return bool(self.state_width) and language_token(language) is not None
+
+    def transcriber(self, states: np.ndarray, language: str) -> Transcriber:
+        silence = Padding(**section(self.arrays, "decoder_padding"))
+        return WhisperTranscriber(
+            Decoding(load_decoder(self._whisper), states, silence), whisper_tokens(), language
+        )
+
+    def _rows(self, samples: np.ndarray, width: int) -> np.ndarray:
+        rows = np.zeros((len(samples) // FRAME, width), np.float32)
+        if not len(rows):
+            return rows
+        first, last = _sounding(samples[: len(rows) * FRAME].reshape(-1, FRAME))
+        at = first
+        for states in self._states(samples[first * FRAME : last * FRAME]):
+            window, at = rows[at:][: len(states)], at + len(states)
+            window[:, : self.dimension] = self.project(states)
+            if width > self.dimension:
+                window[:, self.dimension] = np.arange(len(states))
+                window[:, self.dimension + 1 :] = states[:, 1 - self.state_width :]
+        rows[:first], rows[last:] = rows[first], rows[last - 1]
+        return rows

@@ -128,15 +128,19 @@ class _Layer:
         return products(mixed, self._linear("self_attn.out_proj"))[0]
 
     def memory(self, states: str, norm: Linear) -> None:
-        """What the decoder's layer attends to in the encoder's `states`, which `norm` is to scale and shift."""
+        """What the layer attends to in the encoder's `states`, which `norm` is to scale and shift."""
         layers = (self._linear(f"encoder_attn.{x}_proj") for x in "kv")
-        products = self._graph.products(states, *((weight * norm[0], weight @ norm[1] + bias) for weight, bias in layers))
+        products = self._graph.products(
+            states, *((weight * norm[0], weight @ norm[1] + bias) for weight, bias in layers)
+        )
         for name, rows in zip(("keys", "values"), products, strict=True):
             self._by_head(rows, f"{name}{self._index}")
 
     def attention_to_speech(self, state: str) -> str:
         [queries] = self._graph.products(state, self._queries("encoder_attn"))
-        mixed = self._mixed(queries, *(f"speech_{name}{self._index}" for name in ("keys", "values", "log_counts")))
+        mixed = self._mixed(
+            queries, *(f"speech_{name}{self._index}" for name in ("keys", "values", "log_counts"))
+        )
         return self._graph.products(mixed, self._linear("encoder_attn.out_proj"))[0]
 
     def feed_forward(self, state: str) -> str:
@@ -176,7 +180,9 @@ def memory_graph(weights: Mapping[str, np.ndarray], norm: Linear) -> bytes:
     graph, layers = Builder(), range(layer_count(weights))
     for index in layers:
         _Layer(graph, weights, index).memory("states", norm)
-    return graph.serialized({"states": 2}, [f"{name}{index}" for name in ("keys", "values") for index in layers])
+    return graph.serialized(
+        {"states": 2}, [f"{name}{index}" for name in ("keys", "values") for index in layers]
+    )
 
 
 def decoder_graph(weights: Mapping[str, np.ndarray]) -> bytes:
@@ -191,11 +197,15 @@ def decoder_graph(weights: Mapping[str, np.ndarray]) -> bytes:
         parts = _Layer(graph, weights, index)
         for part in (parts.attention, parts.attention_to_speech, parts.feed_forward):
             rows = graph.node("Add", rows, part(graph.standardized(rows, width)))
-        inputs |= {f"{name}{index}": 3 for name in (*_MORE, "speech_keys", "speech_values", "speech_log_counts")}
+        inputs |= {
+            f"{name}{index}": 3 for name in (*_MORE, "speech_keys", "speech_values", "speech_log_counts")
+        }
     first = graph.node("Cast", "first", to=TensorProto.INT64)
     state = graph.standardized(graph.node("Slice", rows, first, np.array([1 << 30])), width)
     tokens = weights["embed_tokens.weight"]
-    [logits] = graph.products(state, (tokens * weights["layer_norm.weight"], tokens @ weights["layer_norm.bias"]))
+    [logits] = graph.products(
+        state, (tokens * weights["layer_norm.weight"], tokens @ weights["layer_norm.bias"])
+    )
     outputs = [f"{name}{index}" for name in ("keys", "values") for index in layers]
     return graph.serialized(inputs, [graph.node("Identity", logits, name="logits"), *outputs])
 

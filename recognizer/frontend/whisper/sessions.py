@@ -27,7 +27,9 @@ def open_graph(whisper: Whisper, part: Literal["encoder", "memory", "decoder"]) 
         return {}, {"graph": np.frombuffer(graph, np.uint8)}
 
     sources = source_digest([Path(__file__), Path(__file__).with_name("graphs.py")])
-    return open_session(cached("whisper", sources + f"{whisper.sha256} {part}".encode(), build)[1]["graph"].tobytes())
+    return open_session(
+        cached("whisper", sources + f"{whisper.sha256} {part}".encode(), build)[1]["graph"].tobytes()
+    )
 
 
 def open_session(graph: bytes) -> Any:

@@ -5,10 +5,10 @@ compared with a grammar's.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from recognizer.frontend.base import Surprises
 from recognizer.frontend.whisper.decoder import MOST_TOKENS, Decoding
 from recognizer.frontend.whisper.tokens import Tokens
 
@@ -17,23 +17,12 @@ _DRAFT = 5  # tokens that are tried at once, which takes hardly longer than one
 _REPEATS, _SINGLE_REPEATS = 4, 10
 
 
-class Surprises(NamedTuple):
-    """Negative natural logarithms of probabilities."""
-
-    words: np.ndarray
-    onsets: np.ndarray
-    """Of each word's first token, and then of the end of the text."""
-    tokens: np.ndarray
-    """How many each word has."""
-
-
-class Transcriber:
-    def __init__(self, decoding: Decoding, tokens: Tokens, start: Sequence[int]) -> None:
-        self._decoding, self._tokens, self._start = decoding, tokens, list(start)
+class WhisperTranscriber:
+    def __init__(self, decoding: Decoding, tokens: Tokens, language: str) -> None:
+        self._decoding, self._tokens, self._start = decoding, tokens, tokens.start(language)
         self._following: dict[tuple[int, ...], int] = {}
 
     def surprises(self, words: Sequence[str]) -> Surprises | None:
-        """In one pass. None if there are too many words."""
         spelled = [self._spelled(word) for word in words]
         text = [token for tokens in spelled for token in tokens]
         if len(self._start) + len(text) >= MOST_TOKENS:
@@ -47,7 +36,7 @@ class Transcriber:
         return Surprises(np.add.reduceat(surprises, firsts)[:-1], np.array(surprises)[firsts], lengths)
 
     def transcript(self, most_tokens: int, expected: Sequence[str] = ()) -> list[str]:
-        """Greedy. The words that are `expected` only save time."""
+        """Greedy."""
         draft = [token for word in expected for token in self._spelled(word)]
         text, place, uncased = list[int](), 0, self._tokens.uncased
         while len(text) < min(most_tokens, MOST_TOKENS - len(self._start) - _DRAFT - 1):

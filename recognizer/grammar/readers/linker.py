@@ -1,5 +1,6 @@
 """Joins a grammar file and the files that it refers to into one set of rules."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,7 +14,7 @@ from recognizer.grammar.readers.bundled import bundled_grammar
 from recognizer.grammar.readers.source import Marked, Source
 from recognizer.grammar.recursion import call_groups, centre_recursions
 from recognizer.grammar.tree import VOID, Action, Node, Reference, Rule, substitute
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import ANY_SPEECH, DICTATION
 from recognizer.language import ENGLISH, base_of
 from recognizer.support.errors import InputError
 from recognizer.support.files import bundled
@@ -134,8 +135,8 @@ class Linker:
         )
 
     def _find_jsgf(self, source: Source, name: str) -> tuple[Source, str] | Node:
-        if name == "GARBAGE":
-            return GARBAGE
+        if f"<{name}>" in ANY_SPEECH:
+            return f"<{name}>"
         qualifier, _, rule = name.rpartition(".")
         if qualifier and rule in source.rules and _is_called(source.name, qualifier):
             return source, rule
@@ -160,11 +161,13 @@ class Linker:
             raise error if error.path else InputError(f"<{name}> is not defined: {error.cause}") from None
         raise InputError(f"<{name}> is not defined")
 
-    def _find_srgs(self, source: Source, name: str) -> tuple[Source, str]:
+    def _find_srgs(self, source: Source, name: str) -> tuple[Source, str] | Node:
         """`name` is a local rule, or ``<uri>`` and a media type."""
         if not name.startswith("<"):
             raise InputError(f"<{name}> is not defined")
         uri, _, media_type = name[1:].rpartition(">")
+        if re.fullmatch(r"(?i)builtin:((grammar|speech|voice)/)?dictation", uri):
+            return DICTATION
         if uri.lower().startswith("builtin:"):
             return self._builtin(uri)
         if uri in source.rules and not _is_file(source.path.with_name(uri)):

@@ -28,6 +28,7 @@ from recognizer.grammar.tree import (
     substitute,
     words_in,
 )
+from recognizer.graph.acceptor import DICTATION
 from recognizer.language import ENGLISH, base_of, closest_code
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
@@ -127,8 +128,11 @@ def _bundled_templates(language: str, required: bool) -> dict[str, Any]:
     return {"lists": {}, "expansion_rules": {}, "skip_words": []} | (found or {})
 
 
-def lone_sentence(template: str, language: str) -> tuple[Node, list[str]]:
-    """A sentence trigger, or an answer to a question; and its wildcards, whose sentences are left out."""
+def lone_sentence(template: str, language: str, dictates: bool) -> tuple[Node, list[str]]:
+    """A sentence trigger, or an answer to a question; and the wildcards whose sentences are left out.
+
+    There are none of those if the model `dictates`.
+    """
     with _blaming(None, None, "not a valid template"):
         sentence = hassil.parse_sentence(template)
         wildcards = sorted(set(sentence.list_names()))
@@ -136,8 +140,10 @@ def lone_sentence(template: str, language: str) -> tuple[Node, list[str]]:
         converter = Converter(hassil.Intents(language, {}, lists), BUNDLED)
         converter.enter(hassil.IntentData([]), "")
         body = converter.sentence(sentence.expression)
-    # Its rules are those of the wildcards, which are empty, and those of other ways to type it.
-    return substitute(body, lambda leaf: leaf if isinstance(leaf, str) else VOID), wildcards
+    # Its rules are those of the wildcards, and those of other ways to type it.
+    free = dict.fromkeys(converter.wildcards if dictates else (), DICTATION)
+    inlined = substitute(body, lambda leaf: leaf if isinstance(leaf, str) else free.get(leaf.rule, VOID))
+    return inlined, [] if dictates else wildcards
 
 
 @contextmanager
@@ -195,7 +201,13 @@ def _grammar(intents: hassil.Intents, path: str, notes: list[InputError]) -> Gra
         rules[str(name)] = Rule(str(name), sequence([before, choice(blocks), after]), True, *where)
     if not rules:
         raise InputError("no sentences; they stand under `intents:`")
-    return Grammar(converter.rules | rules, tuple(rules), notes=tuple(notes), language=intents.language)
+    return Grammar(
+        converter.rules | rules,
+        tuple(rules),
+        notes=tuple(notes),
+        language=intents.language,
+        wildcards=tuple(converter.wildcards),
+    )
 
 
 def _sentence(
@@ -214,7 +226,7 @@ def _sentence(
 
 def _articles(intents: hassil.Intents) -> set[str]:
     """The optional words of expansion rules that can be a name and nothing else, as "[der|die] {name}"."""
-    converter, found = Converter(intents, BUNDLED), set()
+    converter, found = Converter(intents, BUNDLED), set[str]()
     converter.enter(hassil.IntentData([]), "")
     for rule in intents.expansion_rules.values():
         with suppress(InputError, RecursionError):  # it may need the lists of a block

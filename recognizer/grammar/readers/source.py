@@ -10,7 +10,7 @@ from pathlib import Path
 from recognizer.grammar import limits
 from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import VOID, Action, Node, Reference, Rule, levels, sequence, substitute
-from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.acceptor import ANY_SPEECH
 from recognizer.support.errors import InputError
 from recognizer.support.files import decode_text
 
@@ -39,7 +39,7 @@ def in_language(node: Node, language: str | None) -> Node:
     """A mark within `node` holds."""
 
     def marked(leaf: str | Reference) -> Node:
-        if type(leaf) is not str or leaf == GARBAGE:
+        if type(leaf) is not str or leaf in ANY_SPEECH:
             return leaf
         word = Marked(leaf)
         word.language = str(language)

@@ -31,6 +31,7 @@ from recognizer.grammar.tree import (
     choice,
     sequence,
 )
+from recognizer.graph.acceptor import DICTATION
 from recognizer.language import ENGLISH, base_of, row_for
 from recognizer.support.errors import InputError
 from recognizer.support.units import UNITS
@@ -53,6 +54,7 @@ class Converter:
         self._is_english = base_of(intents.language) == ENGLISH.code
         self._has_blanks = row_for(intents.language).blanks and not intents.settings.ignore_whitespace
         self.rules: dict[str, Rule] = {}
+        self.wildcards: list[str] = []
         self.empty_lists: list[str] = []
         """Those of the last sentence that have no value for it."""
         self._parts = 0
@@ -221,12 +223,19 @@ class Converter:
                 self.rule(
                     rule, choice(node for each in found.values for node in self._value(each, before, after))
                 )
+            elif self._is_wildcard(reference.list_name) and not (before or after):
+                self.wildcards.append(self.rule(rule, DICTATION).rule)
             else:
                 self.rule(rule, VOID)
         actions = [Action(tags.LATEST, reference.slot_name)] * (not reference.is_capture)
         if found is None and reference.list_name in FROM_THE_HOME:
             actions.insert(0, Action(tags.WRITTEN, value=before + tags.ITS_VALUE + after))
         return Tagged(Reference(rule), tuple(actions)) if actions else Reference(rule)
+
+    def _is_wildcard(self, name: str) -> bool:
+        return isinstance(
+            (self._intents.slot_lists | self._data.slot_lists).get(name), hassil.WildcardSlotList
+        )
 
     def _value(self, value: hassil.TextSlotValue, before: str, after: str) -> Iterator[Node]:
         """One with no `out` stands for the words that were said."""

@@ -1,0 +1,175 @@
+"""A second opinion on a path, from Whisper's decoder: how likely its words are, and what it hears itself."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.confidence.evidence import Comparison, word_spans
+from recognizer.confidence.heard import LEAST_SPEECH, Heard
+from recognizer.confidence.margins import differing_places
+from recognizer.frontend.base import Transcriber
+from recognizer.graph.acceptor import GARBAGE
+from recognizer.graph.network import Network, make_arcs
+from recognizer.model import FILLER, SILENCE, Model
+from recognizer.search.scoring import Scorer
+from recognizer.search.trace import Trace, trace_path
+from recognizer.search.viterbi import Search, SearchSpace
+from recognizer.support.errors import InputError
+from recognizer.support.text import fold
+
+Chains = Callable[[str], list[list[int]]]
+"""For a word, the units of each way to say it. An InputError says that there are none."""
+
+_DOUBT = 1.0  # nats. Where no word is more surprising, the transcript would be the path's words.
+_TOKENS_A_SECOND, _SPARE_TOKENS = 25, 3
+_INVENTED = 0.2  # a word with less speech than this among its frames was not said
+_FILLER_COST = 5.0
+
+
+class Transcript(NamedTuple):
+    words: list[str]
+    middles: np.ndarray
+    """Each word's frame; NaN where it could not be placed."""
+    trace: Trace | None
+
+
+class Opinion:
+    """On one utterance. The decoder runs only when it is asked something."""
+
+    def __init__(self, model: Model, heard: Heard, chains: Chains, ignored: np.ndarray | None = None) -> None:
+        """The decoder does not get the frames that are `ignored`."""
+        self._model, self._heard, self._chains = model, heard, chains
+        places = heard.states[:, 0]
+        self._kept = np.diff(places, prepend=-1) != 0  # silence that was not encoded repeats one frame
+        if ignored is not None:
+            self._kept &= ~ignored
+        self._bounds = [0, *(np.flatnonzero(np.diff(places) < 0) + 1).tolist(), len(heard)]
+        self._transcript: Transcript | None = None
+
+    @staticmethod
+    def is_possible(model: Model, heard: Heard) -> bool:
+        return model.has_decoder and heard.states.shape[1] > 0
+
+    @cached_property
+    def _windows(self) -> list[tuple[slice, Transcriber]]:
+        spans = (slice(*pair) for pair in pairwise(self._bounds))
+        return [
+            (
+                span,
+                self._model.front_end.transcriber(
+                    self._heard.states[span][self._kept[span], 1:], self._model.language
+                ),
+            )
+            for span in spans
+            if self._kept[span].any()
+        ]
+
+    def add_evidence(self, comparison: Comparison, words: Sequence[str]) -> None:
+        """For a path with these `words`. The transcript is consulted only if they surprise the decoder."""
+        evidence, spans = comparison.evidence, comparison.path.spans
+        middles = spans.mean(axis=1)
+        # Each with the frame of its middle, and its place in the evidence; 0 for what GARBAGE covered.
+        said: list[tuple[str, float, int]] = []
+        for place, word in enumerate(words):
+            if word == GARBAGE:
+                said += [(each, middles[place], 0) for each in self.words_within(spans[place], words)]
+            else:
+                said.append((word, middles[place], 2 * place + 1))
+        for span, transcriber in self._windows:
+            own = [each for each in said if span.start <= min(each[1], len(self._heard) - 1) < span.stop]
+            surprises = transcriber.surprises([word for word, *_ in own])
+            if surprises is None:
+                continue
+            for at, (word, _, place) in enumerate(own):
+                # It was never taught how an enrolled word is spelled, and is kept from writing digits.
+                if place and not evidence["is_enrolled"][place] and not any(map(str.isdigit, word)):
+                    evidence["has_opinion"][place - 1 : place + 1] = 1
+                    evidence["surprise"][place], evidence["tokens"][place] = (
+                        surprises.words[at],
+                        surprises.tokens[at],
+                    )
+                    evidence["onset_surprise"][place - 1 : place + 1] = surprises.onsets[at]
+            if span.stop == len(self._heard) and evidence["has_opinion"][-2]:
+                evidence["has_opinion"][-1], evidence["onset_surprise"][-1] = 1, surprises.onsets[-1]
+        judged = np.flatnonzero(evidence["has_opinion"][1::2]) * 2 + 1
+        if len(judged):
+            evidence["usual_surprise"] = np.log1p(evidence["surprise"][judged]).mean()
+        has_digits = len(judged) < len(words) - np.count_nonzero(evidence["is_enrolled"][1::2])
+        if has_digits or max(evidence["surprise"].max(), evidence["onset_surprise"].max()) > _DOUBT:
+            transcript = self.transcript(words)
+            places = differing_places(list(map(fold, words)), list(map(fold, transcript.words)))
+            comparison.add_transcript(
+                transcript.trace, [at for at in places if not evidence["is_enrolled"][at]]
+            )
+
+    def words_within(self, span: Sequence[float], expected: Sequence[str] = ()) -> list[str]:
+        words, middles, _ = self.transcript(expected)
+        return [word for word, middle in zip(words, middles, strict=True) if span[0] <= middle <= span[1]]
+
+    def transcript(self, expected: Sequence[str] = ()) -> Transcript:
+        """In lower case, without words that lie on silence. The `expected` ones only save time."""
+        if self._transcript is None:
+            seconds = self._heard.is_speech * self._kept * self._model.front_end.frame_seconds
+            words = [
+                word.lower()
+                for span, transcriber in (self._windows if seconds.sum() >= LEAST_SPEECH else ())
+                if (spoken := seconds[span].sum()) >= LEAST_SPEECH
+                for word in transcriber.transcript(
+                    _SPARE_TOKENS + int(_TOKENS_A_SECOND * spoken), [w for w in expected if w != GARBAGE]
+                )
+            ]
+            self._transcript = self._placed(words)
+        return self._transcript
+
+    def _placed(self, words: list[str]) -> Transcript:
+        model, heard, middles = self._model, self._heard, np.full(len(words), np.nan)
+        network, _, sayable = self.network(words)
+        templates = replace(model.templates, background=model.templates.background[:1])
+        space, scorer = SearchSpace.of(network), Scorer(templates, network.arcs["unit"])
+        settings = model.settings.changed(beam=np.inf, max_active=200)
+        search = Search(space, scorer.layout(settings.band), settings, lattice_beam=0.0)
+        search.advance(scorer.costs(heard.frames))
+        if not sayable or (path := search.complete_path()) is None:
+            return Transcript(words, middles, None)
+        units, labels = (np.ascontiguousarray(space.arcs[name][path.arcs]) for name in ("unit", "word"))
+        spans = word_spans(units, labels, path.ends.astype(np.int32))
+        middles[sayable], speech = spans.mean(axis=1), heard.silence > heard.background
+        invented = {
+            at
+            for at, span in zip(sayable, spans.astype(int), strict=True)
+            if speech[slice(*span)].mean() < _INVENTED
+        }
+        kept = [at for at in range(len(words)) if at not in invented]
+        trace = trace_path(heard.frames, templates, units, path.ends, settings.band, settings.drop_cost)
+        return Transcript([words[at] for at in kept], middles[kept], trace)
+
+    def network(self, words: Sequence[str]) -> tuple[Network, list[int], list[int]]:
+        """The words in order; the states before and after each; and which of them could be pronounced."""
+        arcs: list[tuple[int, int, int, int, float]] = []
+        between, sayable, count = [0], [], 1
+        for at, word in enumerate(words):
+            chains = []
+            with suppress(InputError):
+                chains = self._chains(word)
+            if not chains:
+                continue
+            end, count = count, count + 2
+            for units in chains:
+                states = [between[-1], *range(count, count + len(units) - 1), end]
+                arcs += zip(states[:-1], states[1:], units, [0] * len(units), [0.0] * len(units), strict=True)
+                count += len(units) - 1
+            arcs.append((end, end + 1, 0, at + 1, 0.0))
+            between.append(end + 1)
+            sayable.append(at)
+        arcs += [
+            (state, state, *pause)
+            for state in between
+            for pause in ((SILENCE, 0, 1.0), (FILLER, 0, _FILLER_COST))
+        ]
+        final_costs = np.where(np.arange(count) == between[-1], 0, np.inf).astype(np.float32)
+        return Network(make_arcs(*zip(*arcs, strict=True)), final_costs, ["", *words]), between, sayable

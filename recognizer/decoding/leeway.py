@@ -1,0 +1,72 @@
+"""Where a path need not follow the audio: beyond an edge that cuts speech, and over other people's talk."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from recognizer.confidence.heard import CLEAR, LEAST_SPEECH, Heard, around, lasting
+from recognizer.graph.lattice import Lattice
+from recognizer.model import FILLER, SILENCE, Model
+from recognizer.model.costs import cost_scale
+from recognizer.search.scoring import BACKGROUND
+
+# In seconds: how much may be lost beyond an edge, and the longest tail of a word before the sentence.
+_LOST, _TAIL = 0.16, 0.3
+# In units of the model's contrast, for 20 ms. Speech that is lost costs more the softer the edge is, since a
+# recording that was trimmed to its words starts and ends softly.
+_LOST_COST, _LOUD_EDGE, _COST_OF_A_BEL, _PASSING_COST = 0.03, 1.0, 0.12, 0.2
+# Within `_NEAR` seconds of nearly every word, a talker comes within `_OWN` bels of their own peak.
+_NEAR, _OWN = 0.24, 1.3
+
+
+class Leeway:
+    """Beyond a cut, the search gets frames that every sound fits alike.
+
+    So the lattice holds each sentence that the lost part could have begun or ended, at about the same cost.
+    """
+
+    def __init__(self, model: Model, heard: Heard) -> None:
+        seconds, speech = model.front_end.frame_seconds, heard.is_speech
+        self._unit, self._count, self._softness = cost_scale(model).contrast, len(heard), heard.softness
+        self._step = seconds / 0.02
+        self.cuts = tuple(bool(speech[edge].all()) for edge in (slice(2), slice(-2, None)))
+        """Whether the start, and whether the end, lies within speech."""
+        self._before, self._after = (round(_LOST / seconds) * cut for cut in self.cuts)
+        levels = lasting((CLEAR - heard.softness) * speech, seconds)
+        self.other_talk = around(levels, round(_NEAR / seconds)).max(axis=1) < levels.max() - _OWN
+        """The frames in which the loudest talker is not speaking, if anybody else is."""
+        self.other_talk &= np.count_nonzero(self.other_talk & speech) * seconds >= LEAST_SPEECH
+        self.passable = self.other_talk.copy()
+        self.passable[: round(_TAIL / seconds)] |= self.cuts[0]
+
+    def __bool__(self) -> bool:
+        return any(self.cuts) or bool(self.passable.any())
+
+    def costs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """The cost matrices of the audio, changed to allow for all this."""
+        start = 0
+        for block in blocks:
+            if self._before and not start:
+                yield self._lost(self._before, block.shape[1], 0)
+            passable, start = self.passable[start:][: len(block)], start + len(block)
+            if passable.any():
+                block = block.copy()
+                passing = block[passable, BACKGROUND] + _PASSING_COST * self._unit
+                block[passable, SILENCE] = np.minimum(block[passable, SILENCE], passing)
+            yield block
+            if self._after and start == self._count:
+                yield self._lost(self._after, block.shape[1], -1)
+
+    def real_frames(self, frames: np.ndarray) -> np.ndarray:
+        """From the search's count of frames to the audio's."""
+        return (frames - self._before).clip(0, self._count)
+
+    def trimmed(self, lattice: Lattice | None) -> Lattice | None:
+        return lattice and replace(lattice, node_frames=self.real_frames(lattice.node_frames))
+
+    def _lost(self, count: int, columns: int, edge: int) -> np.ndarray:
+        cost = _LOST_COST + _COST_OF_A_BEL * max(self._softness[edge] - _LOUD_EDGE, 0)
+        block = np.full((count, columns), cost * self._step * self._unit, np.float32)
+        block[:, [BACKGROUND, SILENCE]], block[:, FILLER] = 0, self._unit
+        return block

@@ -115,6 +115,15 @@ def spotting_rows(finder: Finder, places: list[Place], thresholds: list[float]) 
             yield [str(length), f"{threshold:g}", found, f"{false / hours:.2f}", f"{seconds / hours:.2f}"]
 
 
+def unsaid_pairs(finder: Finder, places: list[Place]) -> str:
+    """Pairs of the recording's own words that it never has together."""
+    random, text = np.random.default_rng(0), " ".join(place.text for place in places)
+    words = [word for word in text.split() if len(word) > 3]
+    pairs = {" ".join(random.choice(words, 2)) for _ in range(300)}
+    unsaid = sorted(pair for pair in pairs if pair not in text)
+    return f"{len({span.text for span in finder.spot(unsaid)})} of {len(unsaid)}"
+
+
 def transcript_rows(finder: Finder, places: list[Place]) -> Iterator[list[str]]:
     """The only true times are the utterances' own, so a word is right if it lies in its utterance."""
     for name, left_out, unsaid in (
@@ -167,6 +176,7 @@ def main() -> None:
             "CPU seconds a phrase an hour",
         ]
         print_table(header, spotting_rows(finder, places, options.thresholds))
+        print("pairs that were never said, found:", unsaid_pairs(finder, places))
     if "transcript" in options.parts:
         header = ["transcript", "words in their utterance", "unsaid words reported", "CPU seconds"]
         print_table(header, transcript_rows(finder, places))

@@ -2,10 +2,11 @@
 
 import argparse
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.signal import oaconvolve
 
 from benchmarks.common import print_table
@@ -13,12 +14,15 @@ from benchmarks.systems import (
     BARISTA,
     COMMANDS,
     DIGITS,
+    HALVES,
+    Condition,
     Ours,
     Peer,
     Row,
     corpus,
     digit_loop,
     digit_strings,
+    in_half,
     kitchen,
     open_system,
     right_words,
@@ -28,19 +32,9 @@ from benchmarks.systems import (
 from recipes.networks.channels import through_codec
 from recipes.places import CORPORA
 from recognizer.audio import SAMPLE_RATE, read_audio
-from recognizer.corpus import Recording
 from recognizer.evaluation import add_noise
 
-Condition = Callable[[np.ndarray, str], np.ndarray]
-"""Takes a recording's samples, and its id as a seed."""
-
-HALVES = {"choose": (0,), "report": (1,), "both": (0, 1)}
 _CLICK = np.tile(np.array([1, -1], np.float32), 20)  # 2.5 ms at full scale
-
-
-def in_half(recordings: Sequence[Recording], half: str) -> list[Recording]:
-    """Settings are chosen on one half of each dev set, and figures are reported from the other."""
-    return [each for each in recordings if zlib.crc32((each.speaker or each.id).encode()) % 2 in HALVES[half]]
 
 
 def at_peak(samples: np.ndarray, peak: float) -> np.ndarray:
@@ -60,6 +54,25 @@ def across_a_room(samples: np.ndarray, seed: str) -> np.ndarray:
 
 def in_the_kitchen(snr: float, samples: np.ndarray, seed: str) -> np.ndarray:
     return add_noise(samples, kitchen(), snr, seed)
+
+
+def _from_first_sound(samples: np.ndarray) -> np.ndarray:
+    """From the first 10 ms that are within 20 dB of the loudest, and stay so for 50 ms."""
+    levels = median_filter(samples[: len(samples) // 160 * 160].reshape(-1, 160).var(axis=1), 9)
+    return samples[160 * int(np.argmax(levels > levels.max() / 100)) :]
+
+
+def with_its_start_lost(samples: np.ndarray, seed: str) -> np.ndarray:
+    return _from_first_sound(samples)[SAMPLE_RATE * 150 // 1000 :]
+
+
+def after_a_wake_word(samples: np.ndarray, seed: str) -> np.ndarray:
+    """After the last 250 ms of one, and a pause of up to 0.3 s."""
+    takes, number = corpus("wake/dev"), zlib.adler32(seed.encode())
+    word = at_peak(read_audio(takes[number % len(takes)].audio), np.abs(samples).max())
+    tail = _from_first_sound(word[::-1])[: SAMPLE_RATE // 4][::-1]
+    start = len(samples) - len(_from_first_sound(samples))
+    return np.concatenate([tail, samples[max(start - 800 - number % 4000, 0) :]])
 
 
 def quiet(samples: np.ndarray, seed: str) -> np.ndarray:

@@ -2,13 +2,14 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks.common import print_table
+from benchmarks.conditions import CONDITIONS, across_a_room, after_a_wake_word, with_its_start_lost
 from benchmarks.interruptions import interrupted, loudest
 from benchmarks.systems import (
     BARISTA,
@@ -18,22 +19,29 @@ from benchmarks.systems import (
     Peer,
     Row,
     corpus,
+    digit_strings,
     heard,
+    in_half,
     kitchen,
     open_system,
     said,
     share,
     system_parser,
 )
+from recipes.corpora import held_out_recordings
 from recipes.networks.noises import tune
+from recipes.places import CORPORA
 from recognizer import Result, Settings
 from recognizer.audio import SAMPLE_RATE, read_audio
+from recognizer.corpus import Recording
 from recognizer.evaluation import add_noise
 from recognizer.evaluation.near_misses import cut_before
 from recognizer.grammar import Grammar, read_grammar
 from recognizer.grammar.readers.bundled import bundled_grammars
+from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import Repeat, Rule, choice
 from recognizer.ngram import train_ngram
+from recognizer.support.text import fold
 
 # Each tells one value of a slot from the others.
 MENU_WORDS = (
@@ -46,6 +54,26 @@ def digit_count(count: int) -> Grammar:
     return Grammar({"code": Rule("code", Repeat(choice(DIGITS), count, count))}, ("code",))
 
 
+def by_language(recordings: Iterable[Recording]) -> dict[str, list[Recording]]:
+    found = defaultdict(list)
+    for each in recordings:
+        found[str(each.language)].append(each)
+    return dict(sorted(found.items()))
+
+
+def with_a_word_swapped(texts: Sequence[str]) -> list[str]:
+    """Each with its longest word swapped for that of the next sentence which has another."""
+    longest = [max(text.split(), key=len) for text in texts]
+    others = [
+        next(word for word in longest[at:] + longest if fold(word) != fold(own))
+        for at, own in enumerate(longest)
+    ]
+    return [
+        " ".join(other if word == own else word for word in text.split())
+        for text, own, other in zip(texts, longest, others, strict=True)
+    ]
+
+
 def tunes() -> list[np.ndarray]:
     """Synthetic: melodies of rich notes, and of sine notes."""
     generator, time = np.random.default_rng(7), np.arange(SAMPLE_RATE // 4) / SAMPLE_RATE
@@ -55,8 +83,8 @@ def tunes() -> list[np.ndarray]:
 
 
 class Measurements:
-    def __init__(self, system: Ours | Peer) -> None:
-        self.system = system
+    def __init__(self, system: Ours | Peer, half: str) -> None:
+        self.system, self.half = system, half
         self.scores: dict[str, list[float]] = {}
         """Under each row's name, the match scores of the trials that would count; -1 for the others."""
         self.confidences: dict[str, list[tuple[float, bool]]] = defaultdict(list)
@@ -81,28 +109,81 @@ class Measurements:
     def _accepted(self, name: str, results: Iterable[Result]) -> Row:
         return self._row(name, ((result, True) for result in results))
 
+    def _dev(self, *names: str) -> list[Recording]:
+        return in_half(corpus(*names), self.half)
+
+    def _outcomes(self, what: str, where: str, trials: Sequence[tuple[Result, object]]) -> Iterator[Row]:
+        yield self._right(f"{what} right and accepted{where}", trials)
+        yield self._row(
+            f"{what} wrong and accepted{where}", ((r, wanted not in _meanings(r)) for r, wanted in trials)
+        )
+
     def orders(self) -> Iterator[Row]:
-        grammar, orders = read_grammar(BARISTA), corpus("barista/orders")
+        grammar, orders = read_grammar(BARISTA), self._dev("barista/orders")
         decode = self.system.open(grammar)
         lacking = {word: self.system.open(grammar.without_word(word)) for word in MENU_WORDS.split()}
         words = [sorted(lacking.keys() & " ".join((order.slots or {}).values()).split()) for order in orders]
         trials = [(order, word) for order, own in zip(orders, words, strict=True) for word in own]
         if isinstance(self.system, Peer):  # it is slow
             trials = random.Random(0).sample(trials, 200)
-        for condition, snr in {"clean": None, "6 dB": 6}.items():
-            results = [(decode(order, snr), order.slots) for order in orders]
-            yield self._right(f"orders right and accepted, {condition}", results)
-            yield self._row(
-                f"orders wrong and accepted, {condition}",
-                ((r, slots not in _meanings(r)) for r, slots in results),
+        for name, condition in {"clean": None, "6 dB": 6, "across a room": across_a_room}.items():
+            yield from self._outcomes(
+                "orders", f", {name}", [(decode(order, condition), order.slots) for order in orders]
             )
             yield self._accepted(
-                f"off the menu and accepted, {condition}",
-                (lacking[word](order, snr) for order, word in trials),
+                f"off the menu and accepted, {name}",
+                (lacking[word](order, condition) for order, word in trials),
             )
 
+    def spoiled(self) -> Iterator[Row]:
+        decode, orders = self.system.open(BARISTA), self._dev("barista/orders")
+        conditions = {
+            "clipped": CONDITIONS["clipped"],
+            "after the end of a wake word": after_a_wake_word,
+            "first 150 ms lost": with_its_start_lost,
+        }
+        for name, condition in conditions.items():
+            yield from self._outcomes(
+                "orders", f", {name}", [(decode(order, condition), order.slots) for order in orders]
+            )
+
+    def listed(self) -> Iterator[Row]:
+        """Common Voice has no dev set, so its speakers are those that the decision is fitted on."""
+        strings = digit_strings()
+        learners = [each for each in self._dev("accented/dev") if each not in strings]
+        for name, recordings in {
+            "learners'": learners,
+            "Common Voice": held_out_recordings(CORPORA, "voices"),
+        }.items():
+            yield from self.listed_sentences(f"{name} listed sentences", {"en": recordings})
+
+    def languages(self) -> Iterator[Row]:
+        recordings = by_language(self._dev("languages/dev"))
+        yield from self.listed_sentences("listed sentences in seven languages", recordings)
+
+    def listed_sentences(self, name: str, recordings: Mapping[str, Sequence[Recording]]) -> Iterator[Row]:
+        """`recordings` are under their languages."""
+        right, near = [], []
+        for language, own in recordings.items():
+            texts = [" ".join(spoken_words(each.text or "")) for each in own]
+            listed, swapped = (
+                self.system.open(phrases=each, language=language)
+                for each in (texts, with_a_word_swapped(texts))
+            )
+            for each, text in zip(own, texts, strict=True):
+                right.append((listed(each), fold(text)))
+                near.append(swapped(each))
+        yield self._right(f"{name} right and accepted", right)
+        yield self._accepted(f"{name} accepted with a word swapped", near)
+
+    def spelling(self) -> Iterator[Row]:
+        decode = self.system.open("spelling")
+        names = [each for each in self._dev("an4/dev", "an4/test") if max(map(len, said(each).split())) == 1]
+        trials = [(decode(each, CONDITIONS["over a telephone"]), said(each)) for each in names]
+        yield from self._outcomes("spelled names", ", over a telephone", trials)
+
     def incomplete(self) -> Iterator[Row]:
-        decode, orders = self.system.open(BARISTA), corpus("barista/orders")
+        decode, orders = self.system.open(BARISTA), self._dev("barista/orders")
         timing = Ours("accurate").open(BARISTA, reject=False)
         sounds, stopped = [heard(order.audio, order.id) for order in orders], []
         for order, samples in zip(orders, sounds, strict=True):
@@ -118,7 +199,7 @@ class Measurements:
 
     def harmless(self) -> Iterator[Row]:
         """A burst is the loudest 0.3 s of a `noise/test` clip, as loud as the speech, between two words."""
-        decode, orders = self.system.open(BARISTA), corpus("barista/orders")
+        decode, orders = self.system.open(BARISTA), self._dev("barista/orders")
         timing, generator = Ours("accurate").open(BARISTA, reject=False), random.Random(0)
         bursts = [loudest(read_audio(clip.audio)) for clip in corpus("noise/test")]
         talk = np.concatenate([read_audio(each.audio) for each in corpus("librispeech/dev")[::5]])
@@ -132,25 +213,24 @@ class Measurements:
         yield self._right("orders over talk 20 dB below, right and accepted", talked_over)
 
     def words(self) -> Iterator[Row]:
-        decode, spoken = self.system.open(phrases=COMMANDS), corpus("commands/dev")
+        decode, spoken = self.system.open(phrases=COMMANDS), self._dev("commands/dev")
         results = [(decode(each), each.text) for each in spoken if each.text]
-        yield self._right("commands right and accepted", results)
-        yield self._row("commands wrong and accepted", ((r, text not in _meanings(r)) for r, text in results))
+        yield from self._outcomes("commands", "", results)
         others = [each for each in spoken if not each.text and not each.id.startswith("silence")]
         yield self._accepted("other words accepted as commands", map(decode, others))
         decode = self.system.open(phrases=DIGITS)
         yield self._right(
-            "FSDD digits right and accepted", ((decode(each), each.text) for each in corpus("fsdd/test"))
+            "FSDD digits right and accepted", ((decode(each), each.text) for each in self._dev("fsdd/test"))
         )
         decode = self.system.open(phrases=["computer", "jarvis"])
         yield self._right(
-            "wake phrases right and accepted", ((decode(each), each.text) for each in corpus("wake/dev"))
+            "wake phrases right and accepted", ((decode(each), each.text) for each in self._dev("wake/dev"))
         )
 
     def digit_strings(self) -> Iterator[Row]:
         """One speaker's digits in a row, with up to 0.2 s between them."""
         generator, by_speaker = random.Random(0), defaultdict(list)
-        for each in corpus("fsdd/test"):
+        for each in self._dev("fsdd/test"):
             by_speaker[each.speaker].append(each)
         strings = []
         for takes in [generator.sample(own, 5) for own in by_speaker.values() for _ in range(25)]:
@@ -192,7 +272,7 @@ class Measurements:
         )
         decode = self.system.open(phrases=["yes", "no", "stop", "go"])
         for name, sets in {"digits": ["fsdd/test"], "Arabic words": ["arabic/enroll", "arabic/test"]}.items():
-            yield self._accepted(f"{name} accepted as yes, no, stop or go", map(decode, corpus(*sets)))
+            yield self._accepted(f"{name} accepted as yes, no, stop or go", map(decode, self._dev(*sets)))
 
     def dictation(self) -> Iterator[Row]:
         """With a unigram, which errs often enough to fill the scale of confidence."""
@@ -215,7 +295,7 @@ class Measurements:
 
 def _meanings(result: Result) -> tuple[object, ...]:
     best = result.nbest[0] if result.nbest else result
-    return best.text, best.slots
+    return fold(best.text), best.slots
 
 
 def reliability(outcomes: Sequence[tuple[float, bool]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -264,6 +344,10 @@ def plot(measurements: Measurements, title: str, path: Path) -> None:
 def main() -> None:
     parts = [
         "orders",
+        "spoiled",
+        "listed",
+        "languages",
+        "spelling",
         "incomplete",
         "harmless",
         "words",
@@ -273,7 +357,7 @@ def main() -> None:
         "dictation",
     ]
     options = system_parser(__doc__, parts).parse_args()
-    measurements = Measurements(open_system(options.system))
+    measurements = Measurements(open_system(options.system), options.half)
     print_table(
         ["what", options.system], (row for part in options.only for row in getattr(measurements, part)())
     )

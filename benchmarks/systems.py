@@ -1,8 +1,9 @@
 """Our models and PocketSphinx behind one interface, and the dev sets that the accuracy benchmarks share."""
 
 import argparse
+import zlib
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +22,22 @@ from recognizer.ngram import train_ngram
 BARISTA = CORPORA / "barista/barista.gram"
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 COMMANDS = ["yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go"]
+HALVES = {"choose": (0,), "report": (1,), "both": (0, 1)}
+_RECORDINGS_KEPT = 1500
+Condition = Callable[[np.ndarray, str], np.ndarray]
+"""Takes a recording's samples, and its id as a seed."""
 Row = tuple[str, str]
 Decode = Callable[..., Result]
-"""Takes a recording and perhaps an SNR in the kitchen; or samples."""
+"""Takes a recording and perhaps a condition; or samples."""
 
 
 def corpus(*names: str) -> list[Recording]:
     return [recording for name in names for recording in read_corpus(CORPORA / f"{name}.jsonl")]
+
+
+def in_half(recordings: Sequence[Recording], half: str) -> list[Recording]:
+    """Settings are chosen on one half of each dev set, and figures are reported from the other."""
+    return [each for each in recordings if zlib.crc32((each.speaker or each.id).encode()) % 2 in HALVES[half]]
 
 
 def said(recording: Recording) -> str:
@@ -68,24 +78,28 @@ def kitchen() -> np.ndarray:
     return read_audio(CORPORA / "barista/kitchen.flac")
 
 
-def heard(audio: Path, id: str, snr: float | None = None) -> np.ndarray:
-    return read_audio(audio) if snr is None else add_noise(read_audio(audio), kitchen(), snr, id)
+def heard(audio: Path, id: str, condition: float | Condition | None = None) -> np.ndarray:
+    """A number is an SNR in the kitchen."""
+    samples = read_audio(audio)
+    if callable(condition):
+        return condition(samples, id)
+    return samples if condition is None else add_noise(samples, kitchen(), condition, id)
 
 
 class Ours:
     def __init__(self, model: str) -> None:
         self.model = load_model(model)
-        self.frames = cache(lambda *source: heard_frames(self.model, heard(*source)))
+        self.frames = lru_cache(_RECORDINGS_KEPT)(lambda *source: heard_frames(self.model, heard(*source)))
 
     def open(
         self, grammar: Path | str | Grammar | None = None, phrases: Sequence[str] = (), **options: Any
     ) -> Decode:
         recognizer = Recognizer(phrase_grammar(phrases) if phrases else grammar, model=self.model, **options)
 
-        def decode(source: Recording | np.ndarray, snr: float | None = None) -> Result:
+        def decode(source: Recording | np.ndarray, condition: float | Condition | None = None) -> Result:
             if isinstance(source, np.ndarray):
                 return recognizer.decode(source)
-            return recognizer.decode_frames(self.frames(source.audio, source.id, snr))
+            return recognizer.decode_frames(self.frames(source.audio, source.id, condition))
 
         return decode
 
@@ -107,9 +121,9 @@ class Peer:
         )
         peer = PocketSphinx(tree, lm=options.get("lm"))
 
-        def decode(source: Recording | np.ndarray, snr: float | None = None) -> Result:
+        def decode(source: Recording | np.ndarray, condition: float | Condition | None = None) -> Result:
             text = peer.decode(
-                source if isinstance(source, np.ndarray) else heard(source.audio, source.id, snr)
+                source if isinstance(source, np.ndarray) else heard(source.audio, source.id, condition)
             )
             parse = tree.parse(text) if tree and text else None
             if tree and not parse:
@@ -123,6 +137,7 @@ def system_parser(description: str | None, parts: Sequence[str]) -> argparse.Arg
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("system", help="compact, accurate, a model file, or pocketsphinx")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--half", choices=HALVES, default="report", help="of each dev set")
     parser.add_argument("--plot", type=Path, help="where to draw the figure")
     return parser
 

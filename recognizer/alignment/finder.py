@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from recognizer.alignment.formats import Span
 from recognizer.alignment.recordings import Audio, recording_rows
 from recognizer.alignment.spotting import SPOT_THRESHOLD, STEP_THRESHOLD, find_in_order, find_occurrences
@@ -29,6 +31,11 @@ class Finder:
         paths = [lexicons] if isinstance(lexicons, str | os.PathLike) else lexicons
         self._compiler = Compiler(self.model, read_lexicons(paths, self.model))
         self._rows = recording_rows(audio, self.model, sample_rate)
+
+    @property
+    def frames(self) -> np.ndarray:
+        """The front end's, without their powers and states."""
+        return self._rows[:, : self.model.front_end.dimension]
 
     @property
     def seconds(self) -> float:

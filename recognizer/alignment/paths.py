@@ -84,7 +84,7 @@ def spotted(
     costs: np.ndarray,
     least: float = _WORTH_AN_OPINION,
 ) -> Judgement:
-    """For a path with these `words`. The decoder is not asked about one that scores under `least` without it."""
+    """For a path with these `words`. The decoder is asked only if it scores `least` without."""
     model = compiler.model
     comparison, heard = compared(model, path, rows, costs)
     evidence = comparison.evidence

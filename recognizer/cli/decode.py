@@ -13,10 +13,13 @@ from recognizer.cli.outputs import Outputs
 from recognizer.cli.progress import track
 
 if TYPE_CHECKING:
+    from recognizer import Result
     from recognizer.cli.batch import Decoded
     from recognizer.graph.lattice import Lattice
 
 app = typer.Typer()
+
+_HARMLESS_GAP = 0.995
 
 
 class Format(StrEnum):
@@ -59,8 +62,13 @@ def decode(
     plot: Annotated[
         Path | None, typer.Option(help="Draw one recording's words and paths to this file.")
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show the evidence on each word and gap.")
+    ] = False,
 ) -> None:
     """Recognise recordings."""
+    if explain and format not in (Format.text, Format.json):
+        raise typer.BadParameter("it needs the format text or json", param_hint="--explain")
     if plot and (len(audio) > 1 or segment):
         raise typer.BadParameter("it draws one utterance", param_hint="--plot")
     if wake and not segment:
@@ -84,7 +92,7 @@ def decode(
 
         audio = sorted(audio, key=lambda file: id_field(Path(file).stem))
     phrases = options.wake_phrases(wake, recognizer.model, recognizer.graph.lexicon)
-    detailed = bool(lattices or plot)
+    detailed = bool(lattices or plot or explain)
     batch = decode_files(
         recognizer, audio, segment=segment, wake=phrases, detailed=detailed, jobs=jobs, scheduler=scheduler
     )
@@ -93,8 +101,10 @@ def decode(
         if decoded.error:
             failed = True
             options.note(f"error: {decoded.error}")
-        for line in _lines(decoded, format, named=len(audio) > 1):
+        for line in _lines(decoded, format, named=len(audio) > 1, explain=explain):
             print(line, flush=True)
+        if format is Format.text and decoded.result:
+            options.note_heard(decoded.result)
         if lattices and decoded.result and decoded.result.lattice:
             _write_lattice(
                 decoded.result.lattice,
@@ -125,10 +135,13 @@ def _write_lattice(lattice: "Lattice", frame_seconds: float, path: Path) -> None
         draw_lattice(lattice, frame_seconds, path, path.stem)
 
 
-def _lines(decoded: "Decoded", format: Format, named: bool) -> Iterator[str]:
+def _lines(decoded: "Decoded", format: Format, named: bool, explain: bool) -> Iterator[str]:
     result, span = decoded.result, decoded.span
     if format is Format.json:
-        yield json.dumps(decoded.to_json(), ensure_ascii=False)
+        yield json.dumps(
+            decoded.to_json() | ({"evidence": result.explain()} if explain and result else {}),
+            ensure_ascii=False,
+        )
     elif format is not Format.text:
         from recognizer.evaluation.formats import ctm_lines, trn_line
 
@@ -143,6 +156,22 @@ def _lines(decoded: "Decoded", format: Format, named: bool) -> Iterator[str]:
             yield from (
                 f"  {rank}. {each.text}  ({each.cost:.1f})" for rank, each in enumerate(result.nbest, 1)
             )
+        if explain:
+            yield from _explanation(result)
+
+
+def _explanation(result: "Result") -> Iterator[str]:
+    """A row for each word, and for each gap that is in any doubt."""
+    from recognizer.evaluation.terminal import table
+
+    yield f"  match score {result.match_score:.3f}" + (f", {result.reason}" if result.reason else "")
+    places = [place for place in result.explain() if place["word"] or place["harmless"] < _HARMLESS_GAP]
+    if places:
+        names = [name for name in places[0] if name != "word" and any(place[name] for place in places)]
+        rows = [
+            [f"  {place['word'] or '(gap)'}", *(f"{place[name]:.2f}" for name in names)] for place in places
+        ]
+        yield table([["", *names], *rows], range(1, len(names) + 1))
 
 
 @app.command()

@@ -103,6 +103,8 @@ def _print_turns(turns: "list[Turn]", format: Format) -> None:
             options.note(f"error: {turn.result.error}")
         text = turn.result.text if turn.result.status == "match" else "(no match)"
         print(json.dumps(turn.to_json(), ensure_ascii=False) if format is Format.json else text, flush=True)
+        if format is Format.text:
+            options.note_heard(turn.result)
 
 
 def _print_partial(stream: "Stream", shown: str, format: Format) -> str:

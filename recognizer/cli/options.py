@@ -11,7 +11,7 @@ from recognizer.frontend.registry import FRONT_ENDS
 
 if TYPE_CHECKING:
     from recognizer import Model as AcousticModel
-    from recognizer import Recognizer
+    from recognizer import Recognizer, Result
     from recognizer.grammar import Grammar as RuleTree
     from recognizer.live.wake import WakePhrases
 
@@ -81,6 +81,16 @@ def slot_files(slots: list[str] | None) -> dict[str, Path]:
 
 def note(message: str) -> None:
     typer.echo(message, err=True)
+
+
+def note_heard(result: "Result") -> None:
+    """Text output has only the grammar's words, so this says what else was said."""
+    if result.heard:
+        note(f"heard: {result.heard}")
+    elif result.garbage:
+        note(
+            "other speech at " + ", ".join(f"{each.start:.2f} to {each.end:.2f} s" for each in result.garbage)
+        )
 
 
 def wake_phrases(

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import typer
@@ -49,6 +49,10 @@ def serve(
         Path | None, typer.Option(metavar="FOLDER", help="Add the sentence templates in this folder.")
     ] = None,
     wake: options.Wake = None,
+    fallback: Annotated[
+        Literal["none", "heard"],
+        typer.Option(help="With heard, a refusal gives the free transcript, for a conversation agent."),
+    ] = "none",
 ) -> None:
     """Serve speech to text, and wake phrases, over the Wyoming protocol for Home Assistant."""
     host, port = _address(uri)
@@ -91,7 +95,9 @@ def serve(
     else:
         loaded = load_model(model).speaking(codes[0])
         phrases = options.wake_phrases(wake, loaded, read_lexicons(lexicon or (), loaded))
-    server = Server(recognizers, report=options.note, wake=phrases or None)
+    if fallback == "heard" and not all(each.model.has_decoder for each in recognizers):
+        raise InputError("--fallback heard needs a model with a decoder for the language, such as accurate")
+    server = Server(recognizers, report=options.note, wake=phrases or None, falls_back=fallback == "heard")
     home = (
         Home(home_assistant, token, recognizers, server.use, options.note)
         if home_assistant and recognizers

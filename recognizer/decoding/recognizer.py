@@ -113,6 +113,17 @@ class Recognizer:
             raise result.error
         return result
 
+    def warm_up(self) -> None:
+        """Load the kernels and networks now, so that no utterance waits for them."""
+        hiss = self.frames(np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE))
+        utterance = self.with_settings(reject=False).utterance()
+        utterance.advance(hiss)
+        utterance.finish()
+        if self.model.has_decoder:
+            self.model.front_end.transcriber(
+                hiss[:, self.model.front_end.dimension + 2 :], self.language
+            ).surprises([])
+
     def utterance(self) -> Utterance:
         return Utterance(self.decoder, self.settings)
 

@@ -28,6 +28,11 @@ class Answer:
     error: str | None = None
     best_is_right: bool = False
     """Whether the best hypothesis means what was said, accepted or not."""
+    heard: str | None = None
+    outside: str = ""
+    """`heard`, if it was refused and is no sentence of the grammar."""
+    unknown_words: list[str] = field(default_factory=list)
+    """Those of `outside` that the grammar or n-gram lacks."""
 
 
 def should_reject(recording: Recording) -> bool:

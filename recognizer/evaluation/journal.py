@@ -102,7 +102,7 @@ class Journal:
 
 
 def _answer(entry: dict) -> Answer:
-    fields = {field.name: entry[field.name] for field in dataclasses.fields(Answer)}
+    fields = {field.name: entry[field.name] for field in dataclasses.fields(Answer) if field.name in entry}
     fields["nbest"] = [(text, cost) for text, cost in entry["nbest"]]
     return Answer(**fields)
 

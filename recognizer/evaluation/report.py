@@ -85,6 +85,8 @@ class Report:
         self.speech_scores, self.other_scores = array("d"), array("d")
         self.right_matches, self.wrong_matches, self.refusals = Share(), Share(), Share()
         self.right_scores, self.wrong_scores = array("d"), array("d")
+        self.said_outside: Counter[str] = Counter()
+        self.unknown_words: Counter[str] = Counter()
         self.near_misses: dict[str, Share] = {}
         self.audio_seconds = self.cpu_seconds = 0.0
         self.resumed = 0
@@ -95,6 +97,8 @@ class Report:
         self.cpu_seconds += answer.cpu_seconds
         if answer.error is not None:
             self.failed.append((recording.id, answer.error))
+        self.said_outside.update([answer.outside] * bool(answer.outside))
+        self.unknown_words.update(answer.unknown_words)
         if not is_labelled(recording):
             self.unlabelled += 1
             return
@@ -214,6 +218,14 @@ class Report:
             "slot_confusions": [
                 {"slot": slot, "reference": wanted, "hypothesis": given, "count": count}
                 for (slot, wanted, given), count in self.slot_confusions.most_common(CONFUSIONS_LISTED)
+            ],
+            "said_outside": [
+                {"heard": text, "count": count}
+                for text, count in self.said_outside.most_common(CONFUSIONS_LISTED)
+            ],
+            "unknown_words": [
+                {"word": word, "count": count}
+                for word, count in self.unknown_words.most_common(CONFUSIONS_LISTED)
             ],
             "right_matches": self.right_matches.count,
             "wrong_matches": self.wrong_matches.count,

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,11 @@ from recognizer.evaluation.oracle import lattice_errors
 from recognizer.evaluation.report import Report
 from recognizer.evaluation.scoring import scored_words
 from recognizer.evaluation.summary import condition_name
-from recognizer.grammar.scripts import TagError
 from recognizer.graph.acceptor import ANY_SPEECH
 from recognizer.support.errors import InputError
 from recognizer.support.files import cache_folder
 from recognizer.support.parallel import map_in_order
+from recognizer.support.text import fold
 
 _DEFAULT_NBEST = 10
 
@@ -115,10 +116,12 @@ class Job:
     def warm_up(self) -> None:
         """Loading the kernels is start-up, and must not count as the first recording's decoding."""
         if not self.warm:
-            hiss = np.random.default_rng(0).normal(0, 0.01, SAMPLE_RATE)
-            with suppress(TagError):
-                self.recognizer.with_settings(reject=False).decode(hiss)
+            self.recognizer.warm_up()
             self.warm = True
+
+    @cached_property
+    def vocabulary(self) -> set[str]:
+        return set(map(fold, self.recognizer.decoder.space.words))
 
     def split(self, text: str) -> list[str]:
         return scored_words(text, self.normalize)
@@ -147,6 +150,8 @@ def _answer(job: Job, recording: Recording) -> Answer:
             fewest = lattice_errors(
                 lattice, wanted, lambda word: [] if word in ANY_SPEECH else job.split(word)
             )
+    grammar, outside = job.recognizer.graph.grammar, result.heard if result.status != "match" else None
+    outside = "" if not outside or (grammar and grammar.accepts(outside.split(), typed=False)) else outside
     return Answer(
         result.status,
         result.text,
@@ -159,4 +164,7 @@ def _answer(job: Job, recording: Recording) -> Answer:
         spent,
         best_is_right=bool(result.nbest)
         and is_right(job.recognizer.decoder, recording, result.nbest[0], job.normalize),
+        heard=result.heard,
+        outside=outside,
+        unknown_words=[word for word in dict.fromkeys(outside.split()) if fold(word) not in job.vocabulary],
     )

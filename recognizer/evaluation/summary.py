@@ -130,6 +130,16 @@ def slot_confusion_table(report: Report, count: int) -> list[list[str]]:
     ]
 
 
+def outside_tables(report: Report, count: int) -> list[list[list[str]]]:
+    """Of what the decoder heard in the refusals."""
+    kinds = {"said outside the grammar": report.said_outside, "word that it lacks": report.unknown_words}
+    return [
+        [[name, "times"], *([text, f"{times:,}"] for text, times in counts.most_common(count))]
+        for name, counts in kinds.items()
+        if counts
+    ]
+
+
 def remarks(mistake: Mistake) -> list[str]:
     """What went wrong beyond the words."""
     recording, answer, pair, meaning = mistake
@@ -137,7 +147,11 @@ def remarks(mistake: Mistake) -> list[str]:
         best = f"; the best path was {answer.nbest[0][0]!r}" if answer.nbest else ""
         labels = ", ".join(f"{name}: {value}" for name, value in (recording.slots or {}).items())
         rejection = f"rejected with match score {answer.match_score:.2f}{best}"
-        return [rejection, f"labelled {labels}"] if labels else [rejection]
+        return [
+            rejection,
+            *[f"the decoder heard {answer.heard!r}"] * bool(answer.heard),
+            *[f"labelled {labels}"] * bool(labels),
+        ]
     if meaning is None:
         wrongly_accepted = pair is not None and not pair.reference.strip()
         return [f"accepted with match score {answer.match_score:.2f}"] if wrongly_accepted else []

@@ -82,6 +82,7 @@ def report_text(report: "Report", shown: int) -> str:
     parts.extend(_details(report.score))
     if report.slot_confusions:
         parts.append(table(summary.slot_confusion_table(report, _ROWS_SHOWN // 2), [3]))
+    parts += (table(rows, [1]) for rows in summary.outside_tables(report, _ROWS_SHOWN // 2))
     return "\n\n".join([*parts, table(summary.report_figures(report), [1])])
 
 

@@ -301,7 +301,10 @@ def _samples(shared: tuple[_TuningJob, list[Noise | None]], recording: Recording
 def _rescored(shared: tuple[_TuningJob, Recognizer, list[Settings]], sample: _Sample) -> list[int]:
     job, recognizer, grid = shared
     errors_of = partial(job.errors, sample.recording)
-    lattice = recognizer.decode_frames(sample.frames).lattice if job.chances(sample.recording) else None
+    without_states = sample.frames[
+        :, : recognizer.model.front_end.dimension + 1
+    ]  # the decoder would only judge
+    lattice = recognizer.decode_frames(without_states).lattice if job.chances(sample.recording) else None
     if lattice is None:
         return [errors_of("", None, {})] * len(grid)
     best = [lattice.nbest(1, settings.language_weight, settings.word_penalty)[0].words for settings in grid]

@@ -24,7 +24,6 @@ from wyoming.info import AsrModel, AsrProgram, Attribution, Describe, Info, Wake
 from wyoming.ping import Ping, Pong
 from wyoming.wake import Detect, Detection, NotDetected
 
-from recognizer.audio import SAMPLE_RATE
 from recognizer.decoding.recognizer import Recognizer
 from recognizer.decoding.result import Result
 from recognizer.grammar.scripts import TagError
@@ -140,8 +139,10 @@ class Server:
         limits: Limits | None = None,
         report: Callable[[str], object] = lambda message: None,
         wake: WakePhrases | None = None,
+        falls_back: bool = False,
     ) -> None:
-        self._wake = wake
+        """If it `falls_back`, the transcript of a refusal is what the decoder heard."""
+        self._wake, self._falls_back = wake, falls_back
         self._recognizers, self._report = {each.language: each for each in recognizers}, report
         self._limits = limits or Limits()
         self._clients, self._handovers = 0, Handovers()
@@ -162,10 +163,8 @@ class Server:
         return self._recognizers[code]
 
     async def start(self, host: str = "127.0.0.1", port: int = 10300) -> asyncio.Server:
-        hiss = np.random.default_rng(0).standard_normal(SAMPLE_RATE, np.float32)
-        for recognizer in self._recognizers.values():  # no client should wait for the kernels
-            with contextlib.suppress(TagError):
-                recognizer.decode(hiss)
+        for recognizer in self._recognizers.values():
+            recognizer.warm_up()
         try:
             return await asyncio.start_server(self._serve, host, port)
         except OSError as error:
@@ -290,9 +289,12 @@ class Server:
         return None
 
     def _transcript(self, result: Result) -> Event:
-        event = Transcript(result.text, language=result.language).event()
+        text = result.heard if self._falls_back and result.status != "match" else result.text
+        event = Transcript(text or "", language=result.language).event()
         fields = result.to_json()
-        event.data |= {name: fields[name] for name in ("status", "reason", "confidence", "intent", "slots")}
+        event.data |= {
+            name: fields[name] for name in ("status", "reason", "confidence", "intent", "slots", "heard")
+        }
         return event
 
     def _info(self) -> Info:

@@ -32,6 +32,19 @@ _VOWELS = """
 _BESIDE = dict(zip("ɕʑɾwɥʍɧɮɺɓɗʄɠɚɝʜʢʘǀǃǁǂ", "ʃʒrʋjfxllbdɟɡəɜħʕptttc", strict=True))
 # Of each row of consonants: how open it is, and whether it is lateral, trilled or nasal.
 _MANNERS = ((0, 0, 0, 0), (1, 0, 0, 0), (2, 0, 0, 0), (4, 0, 0, 0), (4, 2, 0, 0), (4, 0, 1, 0), (3, 0, 0, 4))
+_PLACES = (
+    0,
+    0.5,
+    1.6,
+    2.0,
+    2.7,
+    2.9,
+    3.7,
+    4.6,
+    5.2,
+    5.9,
+    6.5,
+)  # those of the tongue's tip lie close together
 _SPELLINGS = str.maketrans(
     {
         "g": "ɡ",
@@ -118,6 +131,6 @@ def _features() -> dict[str, tuple[float, ...]]:
                     if is_vowel:
                         features[letter] = (20, 0.7 * row, column, 0.9 * second, 0, 0, 0)
                     else:
-                        features[letter] = (0, 0.6 * column, 1.5 * second, *_MANNERS[row])
+                        features[letter] = (0, _PLACES[column], 1.5 * second, *_MANNERS[row])
     del features["-"], features[""]
     return features | {letter: features[other] for letter, other in _BESIDE.items()}

@@ -188,3 +188,28 @@ def test_a_loud_click_does_not_cost_a_quiet_sentence(each_model, say, seconds):
     before, after = recognizer.decode(quiet), recognizer.decode(clicked)
     assert after.text == before.text != ""
     np.testing.assert_allclose(after.evidence["softness"][1::2], before.evidence["softness"][1::2], atol=0.3)
+
+
+def from_within(recognizer, samples, word, share):
+    """The samples from this far into a word."""
+    start, end = (getattr(recognizer.decode(samples).words[word], edge) for edge in ("start", "end"))
+    return samples[int((start + share * (end - start)) * 16000) :]
+
+
+def test_a_sentence_may_be_entered_part_way(coffee, say):
+    result = coffee.decode(from_within(coffee, say("coffee"), 0, 0.5))
+    assert (result.text, result.words[0].start) == (ORDER, 0)
+
+
+def test_what_the_lost_part_could_have_begun_is_a_rival(each_model, say):
+    """Without its first sound "open" could be "reopen" too, as "lock" could be "unlock"."""
+    alone = Recognizer(phrase_grammar(["open window", "close window"]), model=each_model)
+    both = alone.with_grammar(phrase_grammar(["open window", "reopen window"]))
+    cut = from_within(alone, say("open-window"), 0, 0.1)
+    assert accepted(alone, [cut]) == accepted(both, [say("open-window")]) == ["open window"]
+    assert (both.decode(cut).status, both.decode(cut).reason) == ("no_match", "unsure")
+
+
+def test_the_tail_of_another_word_is_passed_over(coffee, say):
+    tail = from_within(coffee.with_grammar(phrase_grammar(["open window"])), say("open-window"), 1, 0.6)
+    assert accepted(coffee, [say(tail, "coffee")]) == [ORDER]

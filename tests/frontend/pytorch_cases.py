@@ -15,6 +15,8 @@ OUTPUTS = Path(__file__).with_name("pytorch_outputs.npz")
 SPEECH = read_audio(bundled("data", "samples", "latte.flac"))
 CLIPS = [SPEECH[:9920], SPEECH[9000:9500], SPEECH[5000:20_000]]
 STATES = np.random.default_rng(0).normal(1, 2, (30, 768)).astype(np.float32)
+# The start of an English transcript, and " can i get a small"
+TOKENS, SOME_LOGITS = [50258, 50259, 50359, 50363, 393, 741, 483, 257, 1359], 40
 
 
 def seeded_weights(shapes):
@@ -62,7 +64,13 @@ def main():
         encoder.embed_positions = torch.nn.Embedding.from_pretrained(encoder.embed_positions.weight[:count])
         return encoder(mel).last_hidden_state[0]
 
+    def logits():
+        whisper = transformers.WhisperForConditionalGeneration.from_pretrained(WHISPERS["base"].repository)
+        states = (last_layer("base")[None],)
+        return whisper.eval()(encoder_outputs=states, decoder_input_ids=torch.tensor([TOKENS])).logits[0]
+
     outputs = {
+        "logits": logits()[:, ::SOME_LOGITS],
         "compact": torch.nn.functional.normalize(compact),
         "projection": networks["projection"](standardized, torch.ones(len(STATES), 1)),
         "mel": mel[0].T,

@@ -9,12 +9,22 @@ from recipes.networks.export import export_layers
 from recognizer.frontend.compact import CompactFrontEnd
 from recognizer.frontend.mel import MelAnalyser, mel_filter_bank
 from recognizer.frontend.whisper import graphs
-from recognizer.frontend.whisper.encoder import LEAD, Encoder, log_mel
+from recognizer.frontend.whisper.decoder import Decoding, TextDecoder
+from recognizer.frontend.whisper.encoder import LEAD, Encoder, Padding, log_mel
 from recognizer.frontend.whisper.front_end import WhisperFrontEnd
 from recognizer.frontend.whisper.sessions import open_session
+from recognizer.frontend.whisper.tokens import whisper_tokens
 from recognizer.frontend.whisper.weights import WHISPERS, read_weights, weights_path
 from recognizer.support.archive import nest
-from tests.frontend.pytorch_cases import CLIPS, OUTPUTS, STATES, at_whispers_level, seeded_weights
+from tests.frontend.pytorch_cases import (
+    CLIPS,
+    OUTPUTS,
+    SOME_LOGITS,
+    STATES,
+    TOKENS,
+    at_whispers_level,
+    seeded_weights,
+)
 
 EXPECTED = dict(np.load(OUTPUTS))
 
@@ -59,6 +69,22 @@ def test_whispers_encoder(weights_file, monkeypatch, tmp_path, size):
     monkeypatch.setenv("RECOGNIZER_CACHE", str(tmp_path))
     monkeypatch.setattr(graphs.Builder, "products", graphs.Builder.exact_products)
     np.testing.assert_allclose(last_layer(), expected, atol=0.01, rtol=2**-11)  # stored in half precision
+
+
+def test_whispers_decoder(weights_file):
+    """In one pass, and with the keys and values of earlier tokens kept."""
+    encoder, decoder = Encoder(WHISPERS["base"]), TextDecoder(WHISPERS["base"])
+    [states] = encoder.states(whispers_input(), [encoder.layers])
+    nothing = np.zeros((decoder.layers, decoder.heads, 0, 64), "f")
+    whole, in_steps = (
+        Decoding(decoder, states, Padding(nothing, nothing, nothing[..., 0])) for _ in range(2)
+    )
+    in_steps.logits([*TOKENS[:5], 1, 2], 0)
+    expected = EXPECTED["logits"].astype("f")
+    for logits in (whole.logits(TOKENS, 0), in_steps.logits(TOKENS, 6)):
+        error = logits[:, ::SOME_LOGITS] - expected[-len(logits) :]
+        assert error.var(axis=1).mean() < 0.02 * expected.var(axis=1).mean()
+    assert whisper_tokens().start("en-GB") + whisper_tokens().of_text(" can i get a small") == TOKENS
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 40])

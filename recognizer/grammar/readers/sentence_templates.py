@@ -177,7 +177,13 @@ def _grammar(intents: hassil.Intents, path: str, notes: list[InputError]) -> Gra
     converter = Converter(intents, path)
 
     def phrases(texts: Iterable[str]) -> Node:
-        return choice(sequence(spoken_words(text)) for text in texts)
+        """hassil takes them letter for letter, and where blanks do not count it may leave some behind."""
+        said = choice(sequence(spoken_words(text)) for text in texts if not re.search(r"[(\[|]", text))
+        return (
+            Tagged(said, (Action(tags.WRITTEN, value=tags.JOINER),))
+            if intents.settings.ignore_whitespace
+            else said
+        )
 
     before = Repeat(converter.rule(_SKIP_WORDS, phrases(intents.skip_words)), 0, 2, _SKIP_CHANCE)
     endings = (

@@ -44,7 +44,7 @@ class Utterance(NamedTuple):
 
 
 class Speech:
-    """Corpora whose frames are numbered in one sequence, in the order of their stored encoder states."""
+    """Corpora whose frames are numbered in one sequence."""
 
     def __init__(self, work: Path, classes: Classes) -> None:
         self.corpora: dict[str, list[Utterance]] = {}
@@ -125,6 +125,10 @@ class Clips:
             clip = self._after_a_bang(random, clip, loudness)
         clip = Clip(self._record(random, clip.samples), clip.rows, has_second_talker)
         return self._cut_off(random, clip) if random.random() < 0.15 else clip
+
+    def clean(self, random: Random) -> Clip:
+        clip = self._speech(random, short=False)
+        return clip._replace(samples=at_full_scale(clip.samples))
 
     def _spliced(self, random: Random) -> Clip:
         """Several voices in turn, about equally loud, so that a word does not change with its company."""

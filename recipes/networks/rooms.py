@@ -76,7 +76,7 @@ def main() -> None:
     import pyroomacoustics as acoustics
 
     parser = recipe_parser(__doc__)
-    parser.add_argument("--count", type=int, default=3000)
+    parser.add_argument("--count", type=int, default=2000)
     options = parser.parse_args()
     random = np.random.default_rng(0)
     acoustics.random.seed(0)

@@ -19,7 +19,7 @@ VERSION = 1
 def recipe_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--work", type=Path, default=ROOT / "build" / "networks", help="about 40 GB")
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "networks", help="about 4 GB")
     return parser
 
 
@@ -56,10 +56,6 @@ def write_store(path: Path, items: Iterable[tuple[str, np.ndarray]]) -> Store:
 def finish_store(path: Path, items: Iterable[tuple[str, np.ndarray]]) -> Store:
     """Write the store unless an earlier run completed it."""
     return Store(path) if path.with_suffix(".json").exists() else write_store(path, items)
-
-
-def all_rows(work: Path, names: Iterable[str], kind: str) -> np.ndarray:
-    return np.concatenate([Store(work / f"{name}.{kind}.bin").rows for name in names])
 
 
 def to_pcm(samples: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ _SILENCE_KEPT = 8
 _ABOVE_FLOOR, _BELOW_PEAK = 3.0, 1e-3
 
 
-def _windows(frames: np.ndarray) -> Iterator[tuple[slice, slice]]:
+def windows(frames: np.ndarray) -> Iterator[tuple[slice, slice]]:
     """Spans of frames to encode, each with the part of it to keep.
 
     The kept parts tile the frames, and meet in pauses where they can, so that the decoder gets whole words.
@@ -68,7 +68,7 @@ class WhisperStates:
         return own | whisper.pack() | nest("padding", padding._asdict())
 
     def __call__(self, samples: np.ndarray) -> Iterator[np.ndarray]:
-        for span, kept in _windows(samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)):
+        for span, kept in windows(samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)):
             piece = samples[span.start * FRAME : span.stop * FRAME]
             padded = np.pad(piece, (SILENCE_BEFORE * FRAME, SILENCE_AFTER * FRAME))
             yield self.of_power(self._analyser.power(padded, LEAD))[kept]

@@ -77,3 +77,41 @@ def say():
         return samples + np.random.default_rng(0).standard_normal(len(samples), np.float32) / 3000
 
     return join
+
+
+@pytest.fixture(scope="session")
+def coffee():
+    from recognizer import Recognizer
+    from recognizer.support.files import bundled
+
+    return Recognizer(bundled("grammars", "coffee.gram"), model="compact")
+
+
+@pytest.fixture(scope="session")
+def pcm():
+    return lambda samples: (samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
+
+
+@pytest.fixture(scope="session")
+def press():
+    """A telephone's tones for these keys, at 16 kHz. Levels are in dBm0, where a full-scale sine is +3.14."""
+    import numpy as np
+
+    def tones(keys, on=0.1, off=0.1, row_level=-10, column_level=-10, row_shift=1.0, column_shift=1.0):
+        time, parts = np.arange(round(on * 16000)) / 16000, []
+        for key in keys:
+            row, column = divmod("123A456B789C*0#D".index(key), 4)
+            pairs = (
+                ((697, 770, 852, 941)[row] * row_shift, row_level),
+                (
+                    (1209, 1336, 1477, 1633)[column] * column_shift,
+                    column_level,
+                ),
+            )
+            parts += [
+                sum(10 ** ((level - 3.14) / 20) * np.sin(2 * np.pi * hertz * time) for hertz, level in pairs),
+                np.zeros(round(off * 16000)),
+            ]
+        return np.concatenate(parts).astype(np.float32)
+
+    return tones

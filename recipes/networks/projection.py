@@ -64,7 +64,7 @@ class Learner(nn.Module):
 
 def main() -> None:
     parser = recipe_parser(__doc__)
-    parser.add_argument("--steps", type=int, default=9000)
+    parser.add_argument("--steps", type=int, default=6500)
     options = parser.parse_args()
     work = options.work
     torch.manual_seed(SEED)

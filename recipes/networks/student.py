@@ -111,7 +111,7 @@ class Learner(nn.Module):
 
 def main() -> None:
     parser = recipe_parser(__doc__)
-    parser.add_argument("--steps", type=int, default=30000)
+    parser.add_argument("--steps", type=int, default=38200)
     parser.add_argument("--start", metavar="MODEL", help="begin with this model's network, not a random one")
     options = parser.parse_args()
     work = options.work

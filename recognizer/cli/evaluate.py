@@ -137,7 +137,7 @@ def evaluate(
             described = ", ".join(f"{name} {value:g}" for name, value in vars(recognizer.settings).items())
             facts = {
                 "test set": manifest,
-                "grammar or n-gram": grammar or lm or graph,
+                "grammar or n-gram": ", ".join(map(str, filter(None, [*(grammar or ()), lm, graph]))),
                 "language": recognizer.language,
                 "model": recognizer.model.name,
                 "noise": noise,

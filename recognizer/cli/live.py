@@ -5,7 +5,7 @@ import json
 import os
 import stat
 import sys
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
@@ -44,6 +44,9 @@ def listen(
         int | None, typer.Option(min=1, help="Sample rate. Default: 16000, or the microphone's.")
     ] = None,
     channels: Annotated[int, typer.Option(min=1, help="Channels in the audio.")] = 1,
+    encoding: Annotated[
+        Literal["s16le", "mulaw", "alaw"], typer.Option(help="Of stdin. The last two are at 8000 by default.")
+    ] = "s16le",
     pause: Annotated[
         float | None, typer.Option(min=0.3, max=600, help="Seconds of silence that end a sentence.")
     ] = None,
@@ -56,7 +59,7 @@ def listen(
     ] = None,
     wake: options.Wake = None,
 ) -> None:
-    """Recognise a microphone, or raw 16-bit samples on stdin, turn by turn."""
+    """Recognise a microphone, or raw samples on stdin, turn by turn."""
     if source not in (None, "-"):
         raise typer.BadParameter("listen reads a microphone or stdin; `decode --segment` reads files")
     if source and device:
@@ -71,7 +74,7 @@ def listen(
 
     phrases = options.wake_phrases(wake, recognizer.model, recognizer.graph.lexicon)
     if source or (device is None and _is_piped()):
-        audio = read_pipe(cast(io.BufferedReader, sys.stdin.buffer), rate, channels)
+        audio = read_pipe(cast(io.BufferedReader, sys.stdin.buffer), rate, channels, encoding)
     else:
         audio = open_microphone(device, rate, channels, lambda message: options.note(f"warning: {message}"))
         options.note("listening; Ctrl-C stops")
@@ -80,7 +83,9 @@ def listen(
         for name, value in {"pause": pause, "patience": patience, "no_input": no_input}.items()
         if value
     }
-    stream = Stream(recognizer, audio.sample_rate, audio.channels, Endpointing(**waits), phrases)
+    stream = Stream(
+        recognizer, audio.sample_rate, audio.channels, Endpointing(**waits), phrases, audio.encoding
+    )
     shown = ""
     try:
         for chunk in audio.chunks:

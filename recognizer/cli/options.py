@@ -1,6 +1,6 @@
 """Options that several commands share, and the recognizer that they describe."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,8 +25,11 @@ class Format(StrEnum):
 
 OutputFormat = Annotated[Format, typer.Option("--format")]
 Grammar = Annotated[
-    Path | None,
-    typer.Option("--grammar", help="JSGF, SRGS, a .txt file of phrases, or a name from `grammar list`."),
+    list[Path] | None,
+    typer.Option(
+        "--grammar",
+        help="JSGF, SRGS, a .txt file of phrases, or a name from `grammar list`. A keypad's may follow.",
+    ),
 ]
 Lm = Annotated[Path | None, typer.Option("--lm", help="An ARPA n-gram model.")]
 Graph = Annotated[Path | None, typer.Option("--graph", help="A graph saved by `compile`.")]
@@ -107,7 +110,7 @@ def wake_phrases(
 
 
 def open_recognizer(
-    grammar: "Path | RuleTree | None",
+    grammar: "Sequence[Path | RuleTree] | None",
     lm: Path | None,
     graph: Path | None,
     lexicons: list[Path] | None,
@@ -121,7 +124,7 @@ def open_recognizer(
     **settings: Any,
 ) -> "Recognizer":
     """`settings` are fields of `Settings`; those that are None keep the model's or the file's value."""
-    if sum(source is not None for source in (grammar, lm, graph)) != 1:
+    if not (grammar or lm or graph) or (lm and graph):
         raise typer.BadParameter("give exactly one of --grammar, --lm and --graph")
     values = {**(default_slots or {}), **slot_files(slots)}
 

@@ -1,8 +1,11 @@
 """``serve``."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import typer
@@ -10,14 +13,22 @@ import typer
 from recognizer.cli import options
 from recognizer.support.errors import InputError
 
+if TYPE_CHECKING:
+    from recognizer import Recognizer
+    from recognizer.grammar import Grammar
+
 app = typer.Typer()
 
 TOKEN_VARIABLE = "HOME_ASSISTANT_TOKEN"
+WYOMING = "tcp://127.0.0.1:10300"
 
 
 @app.command()
 def serve(
-    grammar: options.Grammar = None,
+    grammar: Annotated[
+        list[Path] | None,
+        typer.Option(help="A grammar to serve under its file's stem. Repeatable; the first is the default."),
+    ] = None,
     lm: options.Lm = None,
     graph: options.Graph = None,
     lexicon: options.Lexicons = None,
@@ -30,8 +41,19 @@ def serve(
     threshold: options.Threshold = None,
     no_reject: options.NoReject = False,
     uri: Annotated[
-        str, typer.Option(help="Where to listen. tcp://0.0.0.0:10300 lets in other machines.")
-    ] = "tcp://127.0.0.1:10300",
+        list[str] | None,
+        typer.Option(
+            help="tcp://HOST:PORT for Wyoming, or http://HOST:PORT. The host 0.0.0.0 lets in other machines. "
+            f"Repeatable. Default: {WYOMING}."
+        ),
+    ] = None,
+    key_file: Annotated[
+        Path | None, typer.Option(help="Holds the key that http clients must give. Needed beyond loopback.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name that http clients know this machine by. Repeatable."),
+    ] = None,
     language: Annotated[
         list[str] | None,
         typer.Option(
@@ -54,73 +76,140 @@ def serve(
         typer.Option(help="With heard, a refusal gives the free transcript, for a conversation agent."),
     ] = "none",
 ) -> None:
-    """Serve speech to text, and wake phrases, over the Wyoming protocol for Home Assistant."""
-    host, port = _address(uri)
+    """Serve Home Assistant over Wyoming, and clients of vosk-server or OpenAI's endpoint over HTTP."""
+    places = list(map(_address, uri or [WYOMING]))
+    schemes = {scheme for scheme, _, _ in places}
+    if key_file and "http" not in schemes:
+        raise typer.BadParameter("Wyoming has no keys; it is for --uri http://...", param_hint="--key-file")
     token = _token(token_file) if home_assistant else ""
     try:
         from recognizer.grammar.readers.sentence_templates import BUNDLED, WAKE_WORDS, read_templates
         from recognizer.grammar.readers.template_files import template_files
-        from recognizer.live.home_api import websocket_url
-        from recognizer.live.home_assistant import Home
-        from recognizer.live.server import Server
+        from recognizer.service.access import Access
+        from recognizer.service.home_api import websocket_url
+        from recognizer.service.home_assistant import Home
+        from recognizer.service.server import Address, Server, listen_on
     except ModuleNotFoundError as error:
         raise InputError("serve needs an extra: in the project's folder, pip install '.[serve]'") from error
     from recognizer.compiler.compiler import read_lexicons
-    from recognizer.grammar import Grammar, read_grammar
+    from recognizer.decoding.recognizer import given_grammars
     from recognizer.language import ENGLISH
     from recognizer.model import load_model
 
-    has_words = grammar or lm or graph
-    if sentences and has_words and str(grammar) != BUNDLED:
+    addresses = [Address(*place) for place in places]
+    access = Access(_key(key_file), frozenset(_host_name(name) for name in allow_host or ()))
+    for address in addresses:
+        listen_on(address, access).close()  # before the wait for the grammars
+    sources = list(grammar or ())
+    if sentences and (sources or lm or graph) and Path(BUNDLED) not in sources:
         raise typer.BadParameter("it adds to --grammar home-assistant", param_hint="--sentences")
-    has_templates = sentences or (home_assistant and not has_words)
+    if (sentences or home_assistant) and not (sources or lm or graph):
+        sources = [Path(BUNDLED)]
+    if not (sources or lm or graph or wake):
+        raise typer.BadParameter("give a --grammar, --lm or --graph")
     codes: list[str | None] = [*dict.fromkeys(language)] if language else [None]
     search: dict[str, Any] = {"beam": beam, "max_active": max_active, "threshold": threshold}
-    coming = {"name": (), "area": (), "floor": ()} if home_assistant and has_templates else None
-    recognizers = []
-    for code in codes if has_templates or has_words or not wake else ():
-        tree: Grammar | None
-        if has_templates:
-            tree = read_templates(template_files(sentences) if sentences else (), True, code)
+
+    def grammars_of(source: Path, code: str | None) -> list["Grammar"]:
+        if sentences and source == Path(BUNDLED):
+            voice, keypad = read_templates(template_files(sentences), True, code), None
         else:
-            tree = read_grammar(grammar, language=code) if grammar else None
-        tree = tree and tree.with_lead_ins(WAKE_WORDS, ENGLISH.code).with_lead_ins(wake or ())
-        recognizers.append(
-            options.open_recognizer(
-                tree, lm, graph, lexicon, slot, rule, model, settings, no_reject, coming, code, **search
-            )
-        )
-    if recognizers:
-        phrases = options.wake_phrases(wake, recognizers[0].model, recognizers[0].graph.lexicon)
-    else:
+            voice, keypad = given_grammars(source, code)
+        if voice and "tcp" in schemes:  # satellites leave the wake word in the audio
+            voice = voice.with_lead_ins(WAKE_WORDS, ENGLISH.code).with_lead_ins(wake or ())
+        return [each for each in (voice, keypad) if each]
+
+    def opened(code: str | None) -> Iterator[tuple[str, "Recognizer"]]:
+        """Each --slot and --rule is for the grammars that have that rule, or else for the last."""
+        read = [(_name(source), grammars_of(source, code), None, None) for source in sources]
+        for number, (name, trees, own_lm, own_graph) in enumerate(
+            listed := read + [(source.stem, [], lm, graph) for source in [lm or graph] if source]
+        ):
+            others = [each[0] for _, each, _, _ in read] if number == len(listed) - 1 else None
+            slots, rules = (_options_for(given, trees, others) for given in (slot, rule))
+            coming = {"name": (), "area": (), "floor": ()} if home_assistant and name == BUNDLED else None
+            given = lexicon, slots, rules, model, settings, no_reject, coming, code
+            yield name, options.open_recognizer(trees, own_lm, own_graph, *given, **search)
+
+    served = [each for code in codes for each in opened(code)]
+    voices = [(name, each) for name, each in served if each.graph.mode == "voice"]
+    if voices:
+        phrases = options.wake_phrases(wake, voices[0][1].model, voices[0][1].graph.lexicon)
+    elif wake:
         loaded = load_model(model).speaking(codes[0])
         phrases = options.wake_phrases(wake, loaded, read_lexicons(lexicon or (), loaded))
-    if fallback == "heard" and not all(each.model.has_decoder for each in recognizers):
+    else:
+        phrases = ()
+    if fallback == "heard" and not all(each.model.has_decoder for _, each in voices):
         raise InputError("--fallback heard needs a model with a decoder for the language, such as accurate")
-    server = Server(recognizers, report=options.note, wake=phrases or None, falls_back=fallback == "heard")
-    home = (
-        Home(home_assistant, token, recognizers, server.use, options.note)
-        if home_assistant and recognizers
-        else None
-    )
-    client = urlsplit(websocket_url(home_assistant)).hostname if home_assistant else None
-    server.run(host, port, home.follow if home else None, client)
+    server = Server(served, None, options.note, phrases or None, fallback == "heard", access)
+    if not (home_assistant and voices):
+        server.run(addresses)
+        return
+    default = voices[0][0]
+    followed = [each for name, each in voices if name == default]
+    home = Home(home_assistant, token, followed, partial(server.catalog.use, default), options.note)
+    server.run(addresses, home.follow, urlsplit(websocket_url(home_assistant)).hostname)
 
 
-def _address(uri: str) -> tuple[str, int]:
+def _name(source: Path) -> str:
+    return source.as_posix() if str(source).startswith("builtin:") else source.stem
+
+
+def _has(grammar: "Grammar", option: str) -> bool:
+    from recognizer.grammar.readers.slots import filled
+
+    try:
+        filled(grammar, {option.partition("=")[0]: ()})
+    except InputError:
+        return False
+    return True
+
+
+def _options_for(
+    given: list[str] | None, own: list["Grammar"], everyone: list["Grammar"] | None
+) -> list[str] | None:
+    """Those that name a rule of its `own`; and if it is told of `everyone`, those that name nobody's."""
+    return [
+        option
+        for option in given or ()
+        if any(_has(each, option) for each in own[:1])
+        or (everyone is not None and not any(_has(each, option) for each in everyone))
+    ] or None
+
+
+def _address(uri: str) -> tuple[str, str, int]:
     try:
         parts = urlsplit(uri)
-        if parts.scheme == "tcp" and parts.hostname and parts.port is not None:
-            return parts.hostname, parts.port
+        if parts.scheme in ("tcp", "http", "ws") and parts.hostname and parts.port is not None:
+            return "tcp" if parts.scheme == "tcp" else "http", parts.hostname, parts.port
     except ValueError:
         pass
-    raise typer.BadParameter(f"expected tcp://HOST:PORT, got {uri!r}", param_hint="--uri")
+    raise typer.BadParameter(f"expected tcp://HOST:PORT or http://HOST:PORT, got {uri!r}", param_hint="--uri")
 
 
-def _token(file: Path | None) -> str:
+def _host_name(given: str) -> str:
+    with suppress(ValueError):
+        if name := urlsplit(given if "//" in given else f"//{given}").hostname:
+            return name
+    raise typer.BadParameter(f"expected a host's name, got {given!r}", param_hint="--allow-host")
+
+
+def _secret(file: Path) -> str:
     """Never an option's value, which other users of the machine could read."""
     from recognizer.support.files import MEGABYTE, read_text
 
-    if token := (read_text(file, MEGABYTE) if file else os.environ.get(TOKEN_VARIABLE, "")).strip():
+    return read_text(file, MEGABYTE).strip()
+
+
+def _key(file: Path | None) -> str | None:
+    key = _secret(file) if file else None
+    if key is not None and not (key and key.isascii() and key.isprintable()):
+        raise InputError("a key file holds one line of ASCII, such as from `openssl rand -hex 16`", file)
+    return key
+
+
+def _token(file: Path | None) -> str:
+    if token := _secret(file) if file else os.environ.get(TOKEN_VARIABLE, "").strip():
         return token
     raise InputError(f"--home-assistant needs a long-lived access token, in {TOKEN_VARIABLE} or --token-file")

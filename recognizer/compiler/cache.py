@@ -7,8 +7,13 @@ from recognizer.compiler.guard import guarded_build
 from recognizer.compiler.job import Built, Job, Stage, Transducer
 from recognizer.support.cache import Entry, cached, source_digest
 
+keeps_graphs = True
+
 
 def cached_build(job: Job) -> Built:
+    if not keeps_graphs:
+        return guarded_build(job)
+
     def build() -> Entry:
         built = guarded_build(job)
         return {"stages": built.stages}, built.graph._asdict()

@@ -93,6 +93,10 @@ class Compiler:
 
     def grammar_graph(self, grammar: Grammar, earlier: Graph | None = None) -> Graph:
         """Whatever is the same in `earlier`, a graph of the same rules, is taken from there."""
+        if grammar.mode == "dtmf":  # no speech is in it
+            return self._graph(
+                Network(make_arcs(0, 0, SILENCE), np.array([np.inf], np.float32), [""]), {}, grammar, ()
+            )
         if not self.model.has_decoder:
             grammar = grammar.without_wildcards()
         main, parts = None, {}

@@ -46,6 +46,12 @@ class Graph:
     language: str = "en"
     ipa_units: str | None = None
     """The model's `ipa_digest`, if the graph may use those units."""
+    keypad: Grammar | None = None
+    """A keypad grammar that is active beside it."""
+
+    @property
+    def mode(self) -> str:
+        return self.grammar.mode if self.grammar else "voice"
 
     def network(self) -> Network:
         return self.main.spliced(self.parts)
@@ -69,6 +75,7 @@ class Graph:
         }
         arrays: Arrays = {
             "grammar": pack_text(json.dumps(self.grammar and self.grammar.to_json())),
+            "keypad": pack_text(json.dumps(self.keypad and self.keypad.to_json())),
             "lexicon": pack_text(self.lexicon),
         }
         for number, network in enumerate(networks):
@@ -92,6 +99,7 @@ def load_graph(path: PathLike) -> Graph:
                 header["model"], (None, header["model"])
             )
         grammar = json.loads(unpack_text(arrays["grammar"]))
+        keypad = json.loads(unpack_text(arrays["keypad"])) if "keypad" in arrays else None
         return Graph(
             network(0, header["calls"]),
             {name: network(number, []) for number, name in enumerate(header["parts"], 1)},
@@ -103,6 +111,7 @@ def load_graph(path: PathLike) -> Graph:
             tuple(header["unspeakable"]),
             header.get("language", "en"),
             header.get("ipa_units"),
+            keypad and Grammar.from_json(keypad),
         )
     except (KeyError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"a damaged graph file: {error}", path) from error

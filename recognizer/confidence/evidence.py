@@ -24,7 +24,7 @@ _FRAME_SECONDS = 0.02
 _ALLOWANCE, _SURE_ALLOWANCE = 0.12, 0.7
 _STILLEST = 0.6  # real pauses seldom cost less
 _AUDIBLE = 1.5  # bels above the noise, from where a sound counts in full
-_LONGEST_PAUSE = 10
+_LONGEST_PAUSE, _LONGEST_STRETCH = 10, 500  # frames
 
 
 class Path(NamedTuple):
@@ -244,15 +244,20 @@ def _own_runs(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 @kernel
 def _best_runs(values: np.ndarray) -> np.ndarray:
-    """For each frame, the highest sum over a run of frames that includes it, or 0."""
-    best, total = np.empty(len(values)), 0.0
-    for frame in range(len(values)):
-        total = best[frame] = max(total, 0.0) + values[frame]
-    total = 0.0
-    for frame in range(len(values) - 1, -1, -1):
-        best[frame] = max(best[frame] + max(total, 0.0), 0.0)
-        total = max(total, 0.0) + values[frame]
-    return best
+    """For each frame in a stretch, the stretch's sum; else 0. A stretch ends where its sum is highest."""
+    sums, start = np.zeros(len(values)), 0
+    while start < len(values):
+        total, highest, end = 0.0, 0.0, start + 1
+        for frame in range(start, min(start + _LONGEST_STRETCH, len(values))):
+            total += values[frame]
+            if total <= 0:
+                break
+            if total > highest:
+                highest, end = total, frame + 1
+        for frame in range(start, end):
+            sums[frame] = highest
+        start = end
+    return sums
 
 
 @kernel

@@ -58,6 +58,12 @@ class Heard:
         return speech
 
 
+def is_speech(model: Model, costs: np.ndarray) -> np.ndarray:
+    """For each row of a cost matrix, as `Heard` has it."""
+    speech: np.ndarray = costs[:, SILENCE] - costs[:, BACKGROUND] > SPEECH_GAIN * cost_scale(model).contrast
+    return speech
+
+
 def lasting(values: np.ndarray, frame_seconds: float) -> np.ndarray:
     """Each value, lowered to the least of its neighbours'."""
     least: np.ndarray = around(values, round(_HELD / frame_seconds) // 2).min(axis=1)

@@ -28,6 +28,11 @@ class HeardStream:
         self._unframed = waiting[length:].copy()
         return _with_powers(frames, waiting[:length], self._front_end)
 
+    def peak_ahead(self, coming: np.ndarray) -> float:
+        """The power of the loudest frame among the samples that have no row yet, and these."""
+        samples, hop = np.concatenate([self._unframed, coming]), _hop(self._front_end)
+        return float(samples[: len(samples) // hop * hop].reshape(-1, hop).var(axis=1).max(initial=0))
+
 
 def _hop(front_end: FrontEnd) -> int:
     return round(front_end.frame_seconds * SAMPLE_RATE)

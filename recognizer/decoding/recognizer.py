@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,13 +13,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recognizer.audio import SAMPLE_RATE, prepare_samples, read_audio
+from recognizer.audio.tones import find_keys
 from recognizer.compiler.compiler import Compiler, read_lexicons
 from recognizer.compiler.graph import Graph, load_graph
 from recognizer.compiler.job import Stage
 from recognizer.decoding.decoder import Decoder
 from recognizer.decoding.frames import heard_frames
+from recognizer.decoding.keypad import key_result
 from recognizer.decoding.result import Result
-from recognizer.decoding.utterance import Utterance
+from recognizer.decoding.utterance import Utterance, refusal
 from recognizer.grammar import Grammar, read_grammar
 from recognizer.grammar.readers.slots import Slots, filled, listed_values
 from recognizer.lexicon.espeak import LanguageError
@@ -39,6 +42,8 @@ _SMALL_GRAPH, _MOST_GROWTH = 5000, 16
 class Recognizer:
     """Recognises the sentences of one grammar, n-gram or compiled graph.
 
+    `grammar` may be two: one for the voice, and one for the keypad.
+
     It never changes, so threads can share it; the ``with_`` methods return a new one. `slots` gives
     replaceable rules or classes their values, as files or lists. `language` is a code such as "de"; by
     default it is the grammar's or the graph's own. `settings` are fields of `Settings`.
@@ -46,7 +51,7 @@ class Recognizer:
 
     def __init__(
         self,
-        grammar: PathLike | Grammar | None = None,
+        grammar: PathLike | Grammar | Sequence[PathLike | Grammar] | None = None,
         *,
         lm: "PathLike | NgramModel | None" = None,
         graph: PathLike | Graph | None = None,
@@ -57,22 +62,25 @@ class Recognizer:
         language: str | None = None,
         **settings: Any,
     ) -> None:
-        sources = [source for source in (grammar, lm, graph) if source is not None]
-        if len(sources) != 1:
+        (voice, keypad), given_graph = given_grammars(grammar, language), graph
+        if sum(source is not None for source in (voice, lm, graph)) != 1 and (
+            voice or lm or graph or not keypad
+        ):
             raise InputError("give exactly one of a grammar, an lm and a graph")
         if graph is not None:
             graph = graph if isinstance(graph, Graph) else load_graph(graph)
             model = (
                 model or graph.bundled_model or "compact"
             )  # which a graph for a user's model does not suit
-        self._given_language = language
+            keypad = keypad or graph.keypad
+        elif not (voice or lm):
+            voice, keypad, model = keypad, None, model or "compact"  # which needs no download
+        self._given_language, self._keypad = language, keypad
         self.model: Model = load_model(model).speaking(language or (graph and graph.language) or None)
-        if grammar is not None:
-            with _blaming(grammar):
-                grammar = (
-                    grammar if isinstance(grammar, Grammar) else read_grammar(grammar, language=language)
-                )
-                self.model = self._model_for(grammar)
+        source = voice.path if voice else lm or (given_graph if graph else None)
+        if voice:
+            with _blaming(source):
+                self.model = self._model_for(voice)
         self.settings: Settings = self.model.settings.changed(**settings)
         self._count_beam_given = "max_active" in settings
         self.stages: list[tuple[str, Stage]] = []
@@ -81,9 +89,9 @@ class Recognizer:
             [lexicons] if isinstance(lexicons, str | os.PathLike) else lexicons, self.model
         )
         values = slots or {}
-        with _blaming(sources[0]):
-            if grammar is not None:
-                tree = _edited(grammar, values, rules)
+        with _blaming(source):
+            if voice:
+                tree = _edited(voice, values, rules)
                 self._adopt(self._compiler(lexicon, tree).grammar_graph(tree))
             elif lm is not None:
                 from recognizer.ngram import NgramModel, read_arpa
@@ -98,20 +106,23 @@ class Recognizer:
 
     def decode(self, audio: Audio, sample_rate: int = SAMPLE_RATE) -> Result:
         """Recognise one utterance: an audio file, or an array of samples at `sample_rate`."""
-        return self.decode_frames(self.frames(audio, sample_rate))
+        samples = _samples(audio, sample_rate)
+        if self.keypad and (keys := find_keys(samples)):
+            return _raising(key_result(self.keypad, keys, self.refusal()))
+        return self.decode_frames(heard_frames(self.model, samples))
 
     def frames(self, audio: Audio, sample_rate: int = SAMPLE_RATE) -> np.ndarray:
         """A row for each of the front end's frames, which any recognizer with this model can decode."""
-        if isinstance(audio, str | os.PathLike):
-            return heard_frames(self.model, read_audio(audio))
-        return heard_frames(self.model, prepare_samples(audio, sample_rate))
+        return heard_frames(self.model, _samples(audio, sample_rate))
 
     def decode_frames(self, frames: np.ndarray) -> Result:
         utterance = self.utterance()
         utterance.advance(frames)
-        if (result := utterance.finish()).error:
-            raise result.error
-        return result
+        return _raising(utterance.finish())
+
+    def refusal(self) -> Result:
+        """The result for no input."""
+        return refusal(self.model)
 
     def warm_up(self) -> None:
         """Load the kernels and networks now, so that no utterance waits for them."""
@@ -133,13 +144,19 @@ class Recognizer:
         other._count_beam_given |= "max_active" in changes
         return other
 
-    def with_slots(self, slots: Slots) -> "Recognizer":
-        """Replace the values of rules or classes. Only they are compiled, once a rule is replaceable."""
-        return self._with(slots, None)
+    def with_slots(self, slots: Slots, rules: str | Iterable[str] | None = None) -> "Recognizer":
+        """Replace the values of rules or classes. Only they are compiled, once a rule is replaceable.
+
+        `rules` are made active in the same step.
+        """
+        other = copy.copy(self)
+        other.stages = []
+        other._adopt(other._changed(self.graph, slots, rules))
+        return other
 
     def with_rules(self, rules: str | Iterable[str]) -> "Recognizer":
         """Make only these rules active. Slot values are kept, and not compiled again."""
-        return self._with({}, rules)
+        return self.with_slots({}, rules)
 
     def with_grammar(self, grammar: Grammar) -> "Recognizer":
         """Another grammar, with the same model, settings and added pronunciations."""
@@ -147,6 +164,23 @@ class Recognizer:
         other.stages, other.model = [], self._model_for(grammar)
         other._adopt(other._compiler(self.graph.lexicon, grammar).grammar_graph(grammar))
         return other
+
+    def with_graph(self, graph: Graph) -> "Recognizer":
+        """A graph that was compiled elsewhere, for this model and language."""
+        other = copy.copy(self)
+        other.stages = []
+        other._adopt(self._checked(graph, ""))
+        return other
+
+    def with_keypad(self, grammar: Grammar | None) -> "Recognizer":
+        """The same, with this keypad grammar active beside the voice's."""
+        other = copy.copy(self)
+        other._keypad = grammar
+        return other
+
+    @property
+    def keypad(self) -> Grammar | None:
+        return self._keypad or (self.graph.grammar if self.graph.mode == "dtmf" else None)
 
     def can_say(self, words: Iterable[str]) -> bool:
         """Whether each word has a pronunciation, a guessed one or an enrolled take."""
@@ -160,7 +194,7 @@ class Recognizer:
             return False
 
     def save_graph(self, path: PathLike) -> None:
-        self.graph.save(path)
+        dataclasses.replace(self.graph, keypad=self._keypad).save(path)
 
     @property
     def graph(self) -> Graph:
@@ -194,6 +228,7 @@ class Recognizer:
             model.language,
             self.decoder.space.words,
             grammar and grammar.to_json(),
+            self._keypad and self._keypad.to_json(),
         ]
         digest = hashlib.sha256(json.dumps(described).encode())
         arrays = [
@@ -211,12 +246,6 @@ class Recognizer:
         if not self._count_beam_given:
             growth = min(max(len(self.decoder.space.arcs) / _SMALL_GRAPH, 1) ** 0.5, _MOST_GROWTH)
             self.settings = self.settings.changed(max_active=round(self.model.settings.max_active * growth))
-
-    def _with(self, values: Slots, rules: str | Iterable[str] | None) -> "Recognizer":
-        other = copy.copy(self)
-        other.stages = []
-        other._adopt(other._changed(self.graph, values, rules))
-        return other
 
     def _model_for(self, grammar: Grammar) -> Model:
         return self.model.speaking(self._given_language or grammar.language)
@@ -251,6 +280,34 @@ class Recognizer:
             )
         grammar = _edited(graph.grammar, values, rules)
         return self._compiler(graph.lexicon, grammar).grammar_graph(grammar, None if recompile else graph)
+
+
+def given_grammars(
+    given: PathLike | Grammar | Sequence[PathLike | Grammar] | None, language: str | None
+) -> tuple[Grammar | None, Grammar | None]:
+    """That for the voice and that for the keypad. A built-in grammar that names neither mode is for both."""
+    sources = [given] if isinstance(given, str | os.PathLike | Grammar) else list(given or ())
+    if len(sources) == 1 and (both := re.fullmatch(r"builtin:(?!dictation)(\w+(\?.*)?)", str(sources[0]))):
+        sources.append(f"builtin:dtmf/{both[1]}")
+    found: dict[str, Grammar] = {}
+    for source in sources:
+        with _blaming(source):
+            grammar = source if isinstance(source, Grammar) else read_grammar(source, language=language)
+        if found.setdefault(grammar.mode, grammar) is not grammar:
+            raise InputError(
+                f"two grammars are for the mode {grammar.mode}; import one into the other", grammar.path
+            )
+    return found.get("voice"), found.get("dtmf")
+
+
+def _samples(audio: Audio, sample_rate: int) -> np.ndarray:
+    return read_audio(audio) if isinstance(audio, str | os.PathLike) else prepare_samples(audio, sample_rate)
+
+
+def _raising(result: Result) -> Result:
+    if result.error:
+        raise result.error
+    return result
 
 
 def _some_of(words: Sequence[str]) -> str:

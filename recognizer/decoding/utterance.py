@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from recognizer.confidence.heard import SPEECH_GAIN, Heard
+from recognizer.confidence.heard import Heard, is_speech
 from recognizer.confidence.opinion import Opinion
 from recognizer.decoding.decoder import Decoder, Meanings
 from recognizer.decoding.dictation import proposals
@@ -12,7 +12,7 @@ from recognizer.decoding.leeway import Leeway
 from recognizer.decoding.result import Result
 from recognizer.decoding.verdict import Hearing, Verdict
 from recognizer.graph.acceptor import ANY_SPEECH
-from recognizer.model import SILENCE, Settings
+from recognizer.model import SILENCE, Model, Settings
 from recognizer.model.costs import cost_scale
 from recognizer.search.scoring import BACKGROUND
 from recognizer.search.trace import Trace, trace_path
@@ -75,12 +75,6 @@ class Utterance:
             space.words[label] for label in labels if label and space.words[label] not in ANY_SPEECH
         )
 
-    def _is_speech(self) -> np.ndarray:
-        """For each frame so far."""
-        pools, unit = np.concatenate(self._pools), cost_scale(self._decoder.model).contrast
-        speech: np.ndarray = pools[:, SILENCE] - pools[:, BACKGROUND] > SPEECH_GAIN * unit
-        return speech
-
     def fits(self, first: int, last: int) -> bool:
         """Whether the leading path has words for most of the speech in these frames, and they fit it."""
         model, path = self._decoder.model, self.search.leading_path()
@@ -90,7 +84,7 @@ class Utterance:
         # The last unit is not finished, so it cannot be warped.
         costs = trace_path(frames, model.templates, units[:-1], path.ends[:-1], np.inf).costs
         pools = np.concatenate(self._pools)[: path.ends[-2] if len(units) > 1 else 0][first:last]
-        speech = self._is_speech()[first:][: len(pools)]
+        speech = is_speech(model, pools)
         excess = (costs[first:][: len(pools)] - pools[:, BACKGROUND])[speech]
         return bool(speech.any() and excess.mean() < _FITTING_EXCESS * cost_scale(model).contrast)
 
@@ -98,10 +92,7 @@ class Utterance:
         """The result for the frames so far. Searches of the same frames may share `opinions`."""
         decoder, model = self._decoder, self._decoder.model
         if not self._frames:
-            heard_text = "" if model.has_decoder else None
-            return Result(
-                "no_match", reason="no_input", model=model.name, language=model.language, heard=heard_text
-            )
+            return refusal(model)
         width = min(rows.shape[1] for rows in self._rows)
         heard = Heard.of(
             model, np.concatenate([rows[:, :width] for rows in self._rows]), np.concatenate(self._pools)
@@ -162,6 +153,12 @@ class Utterance:
         return trace_path(
             heard.frames, decoder.model.templates, units, ends, settings.band, settings.drop_cost
         )
+
+
+def refusal(model: Model) -> Result:
+    """For audio in which nobody spoke."""
+    heard = "" if model.has_decoder else None
+    return Result("no_match", reason="no_input", model=model.name, language=model.language, heard=heard)
 
 
 def _wider_settings(settings: Settings) -> list[Settings]:

@@ -63,7 +63,7 @@ def check_grammar(
             findings += (f for f in sentence_faults(grammar) if not (problems and f.kind == "empty"))
         except InputError as error:
             findings.append(Finding.from_error(error))
-        findings += _sounds(grammar, files, loaded, lexicons)
+        findings += _sounds(grammar, files, loaded, lexicons) if grammar.mode == "voice" else ()
     return sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
 
 

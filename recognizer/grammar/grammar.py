@@ -62,6 +62,8 @@ class Grammar:
     """For the folded words that are marked with other languages, their codes. An empty one is its own."""
     wildcards: tuple[str, ...] = ()
     """The rules that are sentence templates' lists of any words."""
+    mode: str = "voice"
+    """Or "dtmf", where the words are a telephone's keys."""
     is_borrowed: bool = False
     """True for Home Assistant's sentences in another language than English, which the user cannot mend.
 
@@ -169,6 +171,8 @@ class Grammar:
 
     def parse(self, words: Sequence[str] | str) -> Parse | None:
         """The likeliest reading of `words`, or of a typed sentence; None if the grammar rejects it."""
+        if isinstance(words, str) and self.mode == "dtmf":
+            words = re.findall(r"[^\s-]", words.replace("star", "*").replace("pound", "#"))
         if isinstance(words, str):
             broken = re.sub(r"(?<=\w)-(?=\w)", " ", words)
             forms = dict.fromkeys([tuple(words.split()), spoken_words(words), spoken_words(broken)])
@@ -199,6 +203,11 @@ class Grammar:
             fill_chart(self.networks, self.active, rest, typed=typed).derivations
             for _, rest in self._openings(words)
         )
+
+    def continues(self, words: Sequence[str]) -> bool:
+        """Whether a word can follow these."""
+        chart = fill_chart(self.networks, self.active, words, look_ahead=False)
+        return chart.matched == len(words) and any(state.expand().words for state, _ in chart.last_states)
 
     def explain_rejection(self, sentence: str) -> str:
         """Where a typed sentence leaves the grammar, and what could have come there."""
@@ -251,6 +260,7 @@ class Grammar:
             "language": self.language,
             "word_languages": self.word_languages,
             "wildcards": self.wildcards,
+            "mode": self.mode,
             "is_borrowed": self.is_borrowed,
             "active": list(self.active),
             "rules": [
@@ -276,15 +286,16 @@ class Grammar:
             rule: [SlotValue(tuple(words.split(" ")), value, cost) for words, value, cost in listed]
             for rule, listed in data["values"].items()
         }
-        lead_ins = tuple(map(tuple, data.get("lead_ins", ())))
-        marked = {word: tuple(codes) for word, codes in data.get("word_languages", {}).items()}
-        language = (
-            data.get("language"),
-            marked,
-            tuple(data.get("wildcards", ())),
-            data.get("is_borrowed", False),
+        return cls(
+            rules,
+            tuple(data["active"]),
+            values,
+            headers,
+            lead_ins=tuple(map(tuple, data.get("lead_ins", ()))),
+            word_languages={word: tuple(codes) for word, codes in data.get("word_languages", {}).items()},
+            wildcards=tuple(data.get("wildcards", ())),
+            **{name: data[name] for name in ("language", "mode", "is_borrowed") if name in data},
         )
-        return cls(rules, tuple(data["active"]), values, headers, lead_ins, (), *language)
 
 
 def _from_text(text: str) -> Grammar:

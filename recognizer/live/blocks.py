@@ -3,8 +3,10 @@
 Everything downstream sees only the blocks, so how the caller cut the audio cannot change a result.
 """
 
+from functools import cache
 from typing import Any
 
+import av
 import numpy as np
 import soxr
 
@@ -12,8 +14,18 @@ from recognizer.audio.samples import MAX_CHANNELS, SAMPLE_RATE, Downmix, as_floa
 from recognizer.support.errors import InputError
 
 BLOCK_SECONDS = 0.1
+ENCODINGS = ("s16le", "mulaw", "alaw")
 
 Chunk = np.ndarray | bytes | bytearray | memoryview
+
+
+@cache
+def _g711(encoding: str) -> np.ndarray:
+    """The sample that each byte stands for."""
+    decoder: Any = av.CodecContext.create(f"pcm_{encoding}", "r")
+    decoder.sample_rate, decoder.layout = 8000, "mono"
+    [frame] = decoder.decode(av.Packet(bytes(range(256))))
+    return np.array(frame.to_ndarray()[0])
 
 
 def _is_bytes(chunk: Any) -> bool:
@@ -40,8 +52,11 @@ class _Queue:
 
 
 class Blocks:
-    def __init__(self, sample_rate: float, channels: int) -> None:
+    def __init__(self, sample_rate: float, channels: int, encoding: str = "s16le") -> None:
         check_rate(sample_rate)
+        if encoding not in ENCODINGS:
+            raise InputError(f"the encoding is one of {', '.join(ENCODINGS)}, not {encoding!r:.40}")
+        self._encoding = encoding
         if not 1 <= channels <= MAX_CHANNELS:
             raise InputError(f"there must be 1 to {MAX_CHANNELS} channels, not {channels}")
         self._channels, self._input_size = channels, round(sample_rate * BLOCK_SECONDS)
@@ -68,6 +83,11 @@ class Blocks:
             )
         self._input.add(as_float(samples))
 
+    @property
+    def waiting(self) -> np.ndarray:
+        """The samples that are at 16 kHz already, but have not been taken."""
+        return self._output.waiting
+
     def take(self, count: int) -> np.ndarray | None:
         """The next `count` blocks as one, if they have come."""
         size = count * round(SAMPLE_RATE * BLOCK_SECONDS)
@@ -88,6 +108,8 @@ class Blocks:
 
     def _unpacked(self, chunk: Chunk) -> np.ndarray:
         data = self._odd_bytes + bytes(chunk)
-        count = len(data) // (2 * self._channels) * self._channels
-        self._odd_bytes = data[2 * count :]
-        return np.frombuffer(data, "<i2", count).reshape(-1, self._channels)
+        width = 2 if self._encoding == "s16le" else 1
+        count = len(data) // (width * self._channels) * self._channels
+        self._odd_bytes = data[width * count :]
+        codes = np.frombuffer(data, "<i2" if width == 2 else "u1", count).reshape(-1, self._channels)
+        return codes if width == 2 else _g711(self._encoding)[codes]

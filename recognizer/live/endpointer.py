@@ -1,8 +1,4 @@
-"""Endpointing: where one turn of speech ends.
-
-Voice activity detection finds speech outside the grammar too, but may take a noise for speech. The search
-knows whether the words so far are a sentence, but may take strange speech for silence. So both are used.
-"""
+"""Finding the turns in a stream: when the talker began and stopped, and the result when a rule ends one."""
 
 from collections.abc import Iterator
 
@@ -15,36 +11,31 @@ from recognizer.frontend.registry import named_front_end
 from recognizer.live.activity import Activity
 from recognizer.live.blocks import BLOCK_SECONDS
 from recognizer.live.history import History
+from recognizer.live.rules import first_rule
 from recognizer.live.turn import Endpointing, Turn, delayed
 from recognizer.model import FIRST_SPEECH_UNIT, load_model
 
-# Seconds of audio kept before the first sound of speech, for the soft sounds that `Activity` misses.
-_LEAD_IN = 1.0
-# The search must have been in silence this long to agree that the speech has stopped.
-_SETTLED = 0.2
-# Less speech than this is reported only if it matches.
-_LEAST_SPEECH = 0.2
-# A turn that nears its greatest length ends at any gap this long.
-_BREATH, _NEARLY_FULL = 0.1, 0.8
+# All in seconds.
+_LEAD_IN = 1.0  # audio kept before the first speech, for the soft sounds that `Activity` misses
+_SETTLED = 0.2  # for which the search must have been in silence, to agree that the speech has stopped
+_LEAST_SPEECH = 0.2  # less is reported only if it matches
+_SOFT_START, _SOFT_ENDING = 0.3, 0.4  # what a talker may say before first being loud, and after last being so
 # A complete path counts as the leader if it is at most this many nats of the grammar behind.
 _ENDING_NATS = 10.0
 # How many of the latest pauses are tried as the start of a sentence.
 _RESTARTS = 2
-# The most audio that a stream takes at once.
-_SOON = 2 * BLOCK_SECONDS
-# Seconds of soft sounds that a talker may make before first being loud, and after last being so.
-_SOFT_START, _SOFT_ENDING = 0.3, 0.4
-_TOLERANCE = 1e-6
+
+Parts = list[tuple[float, Result]]
+"""The results of a turn, each with the time from which it was searched."""
 
 
 class Endpointer:
     def __init__(self, recognizer: Recognizer, endpointing: Endpointing, origin: float = 0.0) -> None:
-        self._recognizer, self.endpointing = recognizer, endpointing
+        self._recognizer, self._endpointing = recognizer, endpointing
         model = recognizer.model
         listener = model if model.front_end.streams else load_model("compact")
         self.activity = Activity(listener, origin)
-        self._frame_seconds = listener.front_end.frame_seconds
-        self._frames = History(origin, self._frame_seconds)
+        self._frames = History(origin, listener.front_end.frame_seconds)
         self._samples = None if listener is model else History(origin)
         self._history = self._samples or self._frames
         # The compact network was taught the accurate one's frames, so they fit its templates well enough to
@@ -53,37 +44,43 @@ class Endpointer:
         self._running = self._frames if follows else self._history
         self._talker = 0.0
         self._idle_since = origin
-        self._tried = self._tried_rise = self._tried_end = self._next_look = 0.0
         self._begin_at(origin)
 
     @property
     def recognizer(self) -> Recognizer:
         return self._recognizer
 
-    @recognizer.setter
-    def recognizer(self, recognizer: Recognizer) -> None:
-        self._recognizer, self._idle_since = recognizer, self.heard
+    def use(self, recognizer: Recognizer, endpointing: Endpointing) -> None:
+        """The wait for input starts again."""
+        self._recognizer, self._endpointing, self._idle_since = recognizer, endpointing, self.heard
+        self._tried = 0.0
 
     @property
     def heard(self) -> float:
         return self.activity.heard
 
     @property
-    def in_turn(self) -> bool:
-        heard_talker = not self._talker or self.activity.loudness.last_loud >= self._start
-        return bool(self.activity.speech) and heard_talker
+    def _has_talker(self) -> bool:
+        return bool(self.activity.speech) and (
+            not self._talker or self.activity.loudness.last_loud >= self._start
+        )
+
+    def in_turn(self, coming: np.ndarray) -> bool:
+        """Whether the talker has begun. `coming` are samples that have not been pushed yet."""
+        if self._talker:
+            return self._has_talker
+        return self.activity.has_begun(coming)
 
     def partial(self) -> str:
-        return self._followed().partial() if self.in_turn else ""
+        return self._followed().partial() if self._has_talker else ""
 
     def blocks_at_once(self) -> int:
         """Two at once are much quicker than in turn, and delay nothing until a turn is about to end."""
-        activity, limits = self.activity, self.endpointing
-        if not self.in_turn:
+        activity, soon = self.activity, 2 * BLOCK_SECONDS
+        if not self._has_talker:
             return 2
-        quiet = activity.heard - min(activity.speech[-1][1], activity.loudness.last_loud + _SOFT_ENDING)
-        length = activity.heard - activity.speech[0][0]
-        return 1 if quiet + _SOON >= limits.pause or length + _SOON >= _NEARLY_FULL * limits.longest else 2
+        silence = activity.heard - min(activity.speech[-1][1], activity.loudness.last_loud + _SOFT_ENDING)
+        return 1 if first_rule(self._endpointing, silence + soon, self._length + soon, lambda: True) else 2
 
     def after_wake(self, samples: np.ndarray, end: float) -> None:
         """Hear a wake phrase that ends at `end`. What follows is a turn only if it is about as loud."""
@@ -91,125 +88,120 @@ class Endpointer:
         self._talker, self._idle_since = self.activity.loudness.peak, end
         self._begin_after(end)
 
+    def skip(self, samples: np.ndarray) -> None:
+        """Drop these samples and the speech so far, and start the wait for input again."""
+        self._hear(np.zeros_like(samples), afresh=True)
+        self._begin_after(self.activity.framed)
+        self._idle_since = self.heard
+
     def push(self, samples: np.ndarray, last: bool = False) -> list[Turn]:
         self._hear(samples, afresh=last)
-        if self.in_turn:
-            if (
-                self._samples is None
-            ):  # as the frames come, so that asking for partial results changes nothing
-                self._utterance()
-            return self._close() if last else self._decide()
-        self._begin_after(max(self._start, self.activity.framed - _LEAD_IN))
-        if (
-            self.endpointing.no_input is None
-            or self.heard + _TOLERANCE < self._idle_since + self.endpointing.no_input
-            or self.activity.speech_ahead()
-        ):
-            return []
-        since, self._idle_since = self._idle_since, self.heard
-        result = Result(
-            "no_match", reason="no_input", model=self.recognizer.model.name, language=self.recognizer.language
-        )
-        return [Turn(since, self.heard, result, self.heard, since)]
+        if not self._has_talker:
+            return self._wait()
+        if self._samples is None:  # as the frames come, so that asking for partial results changes nothing
+            self._utterance()
+        if last:
+            return self._close("end_of_audio")
+        return self._new_talker() or (self._decide() if self._has_talker else [])
 
     def _hear(self, samples: np.ndarray, afresh: bool = False) -> None:
         self._frames.add(self.activity.push(samples, afresh))
         if self._samples:
             self._samples.add(samples)
 
-    def _decide(self) -> list[Turn]:
-        activity, limits = self.activity, self.endpointing
-        patience = max(limits.patience, limits.pause)
-        length, stopped = activity.framed - activity.speech[0][0], activity.speech[-1][1]
-        quiet = activity.heard - stopped + _TOLERANCE
-        if length >= limits.longest:
-            return self._close()
-        if length >= _NEARLY_FULL * limits.longest and activity.framed - stopped >= _BREATH:
-            return self._close()
-        if quiet >= patience and not activity.speech_ahead():
-            return self._close()
-        untried = quiet >= limits.pause and stopped > self._tried
-        if untried and not activity.speech_ahead() and (turns := self._at_pause(stopped)):
-            return turns
-        if (in_talk := self._in_talk(patience)) is not None:
-            return in_talk
-        if length >= patience and activity.heard >= self._next_look:  # a noise may be hiding the pause
-            silent = self._silence(self._followed())
-            if silent >= patience:
-                return self._close(until=activity.framed - _SETTLED)
-            self._next_look = activity.heard + patience - silent
-        return []
+    def _wait(self) -> list[Turn]:
+        self._begin_after(max(self._start, self.activity.framed - _LEAD_IN))
+        rule = first_rule(self._endpointing, self.heard - self._idle_since, None)
+        if rule is None or self.activity.speech_ahead():
+            return []
+        since, self._idle_since = self._idle_since, self.heard
+        return [Turn(since, self.heard, self.recognizer.refusal(), self.heard, since, ended_by=rule)]
 
-    def _in_talk(self, patience: float) -> list[Turn] | None:
-        """Where the room is never silent, a turn begins and ends with its talker's level."""
-        loudness, now = self.activity.loudness, self.activity.framed
-        onset = loudness.rise(now, self._frame_seconds)
-        if onset and onset > max(self._start + 2 * _SOFT_START, self._tried_rise):
-            self._tried_rise = onset
-            if not self._follows_grammar(self._start, onset):
-                if self._talker:  # it was other talk, between the wake phrase and the command
-                    self._begin_after(onset - _SOFT_START)
-                    return []
-                return self._close(until=onset - _SOFT_START, hearing_until=onset - _SOFT_START)
-        end = loudness.last_loud + _SOFT_ENDING
-        softer = sum(last - first for first, last in self.activity.speech_between(end))
+    def _new_talker(self) -> list[Turn]:
+        """Someone far louder begins a turn, unless they go on with the sentence."""
+        onset = self.activity.loudness.rise(self.activity.framed, self.activity.frame_seconds)
+        if not onset or onset <= max(self._start + 2 * _SOFT_START, self._tried_rise):
+            return []
+        self._tried_rise = onset
+        if self._follows_grammar(self._start, onset):
+            return []
+        if self._talker:  # it was other talk, between the wake phrase and the command
+            self._begin_after(onset - _SOFT_START)
+            return []
+        return self._close("new_talker", onset - _SOFT_START)
+
+    @property
+    def _length(self) -> float:
+        return self.activity.framed - self.activity.speech[0][0]
+
+    def _other_talk_since(self) -> float | None:
+        """Softer speech is the talker's only if it goes on with the sentence, as a lowered voice does."""
+        activity = self.activity
+        since = activity.loudness.last_loud + _SOFT_ENDING
         if (
-            softer < _LEAST_SPEECH  # too little to tell other talk from the rest of the sentence
-            or end <= self._start + _SOFT_ENDING
-            or now - loudness.last_loud < self.endpointing.pause
+            since > self._start + _SOFT_ENDING
+            and activity.framed - activity.loudness.last_loud >= self._endpointing.pause
+            and sum(end - start for start, end in activity.speech_between(since)) >= _LEAST_SPEECH
+            and not self._follows_grammar(since, activity.framed)
         ):
-            return None
-        if now - loudness.last_loud >= patience and not self._follows_grammar(end, now):
-            return self._close(until=end, hearing_until=end)
-        if end > self._tried_end and not self._follows_grammar(end, now):
-            self._tried_end = end
-            if result := self._sentence(self._history.search(self.recognizer, self._start, end)):
-                return self._finished([(self._start, result)], until=end)
+            return since
         return None
+
+    def _decide(self) -> list[Turn]:
+        activity, until = self.activity, self._other_talk_since()
+        stopped = activity.speech[-1][1] if until is None else activity.loudness.last_loud
+        silence = activity.heard - stopped
+        # The frames lag behind the audio, so they alone do not show that the silence has lasted until now.
+        would_end = first_rule(self._endpointing, silence, self._length, lambda: stopped > self._tried)
+        if would_end and until is None and activity.speech_ahead():
+            silence = 0.0
+        parts: Parts = []
+
+        def is_sentence() -> bool:
+            parts.extend(self._sentence_at_pause(stopped, until) if stopped > self._tried else ())
+            return bool(parts)
+
+        if (rule := first_rule(self._endpointing, silence, self._length, is_sentence)) is None:
+            return []
+        return self._finished(rule, parts, until) if parts else self._close(rule, until)
 
     def _follows_grammar(self, start: float, end: float) -> bool:
-        """Whether the speech between these times goes on with a sentence, as a lowered voice does."""
-        first, last = (
-            round((time - self._start) / self.recognizer.model.front_end.frame_seconds)
-            for time in (start, end)
-        )
-        return self._followed().fits(first, last)
+        seconds = self.recognizer.model.front_end.frame_seconds
+        return self._followed().fits(*(round((time - self._start) / seconds) for time in (start, end)))
 
-    def _at_pause(self, stopped: float) -> list[Turn]:
-        """End the turn if it is a sentence, or if the part after an earlier pause is."""
-        whole = self._utterance()
-        settled = self._silence(whole) + _TOLERANCE >= min(_SETTLED, self.activity.framed - stopped)
-        if settled and (result := self._sentence(whole)):
-            return self._finished([(self._start, result)])
-        if not self._pauses or self._pauses[-1] < stopped:
-            if parts := self._restarted(stopped):
-                return self._finished(parts)
-            self._pauses.append(self.activity.framed)
-        if settled:
+    def _sentence_at_pause(self, stopped: float, until: float | None) -> Parts:
+        """The turn if it is a sentence, or its parts if what follows an earlier pause is."""
+        if until is not None:
             self._tried = stopped
-        return []
+            result = self._sentence(self._start, until)
+            return [(self._start, result)] if result else []
+        if self._silence(self._followed()) + 1e-6 >= min(_SETTLED, self.activity.framed - stopped):
+            self._tried = stopped
+            if result := self._sentence(self._start):
+                return [(self._start, result)]
+        if self._pauses and self._pauses[-1] >= stopped:
+            return []
+        self._pauses.append(self.activity.framed)
+        return self._restarted(stopped)
 
-    def _close(self, until: float | None = None, hearing_until: float | None = None) -> list[Turn]:
-        """The next turn may begin at `until`. The search stops at `hearing_until`. Both default to now."""
-        if hearing_until:
-            return self._finished(
-                [(self._start, self._history.search(self.recognizer, self._start, hearing_until).finish())],
-                until,
-            )
-        result = self._utterance().finish()
-        parts = None if self._matches(result) else self._restarted(self.activity.speech[-1][1])
-        return self._finished(parts or [(self._start, result)], until)
+    def _close(self, rule: str, until: float | None = None) -> list[Turn]:
+        """The turn is searched up to `until`, where the next may begin. That is now by default."""
+        result = self._searched(self._history, self._start, until).finish()
+        parts = [] if until or self._matches(result) else self._restarted(self.activity.speech[-1][1])
+        return self._finished(rule, parts or [(self._start, result)], until)
 
-    def _restarted(self, stopped: float) -> list[tuple[float, Result]] | None:
+    def _restarted(self, stopped: float) -> Parts:
         """Speech outside the grammar must not swallow a sentence that follows it after a pause."""
         for pause in [pause for pause in self._pauses if pause < stopped][-_RESTARTS:]:
-            if result := self._sentence(self._history.search(self.recognizer, pause)):
-                before = self._history.search(self.recognizer, self._start, pause).finish()
-                return [(self._start, before), (pause, result)]
-        return None
+            if result := self._sentence(pause):
+                return [
+                    (self._start, self._searched(self._history, self._start, pause).finish()),
+                    (pause, result),
+                ]
+        return []
 
-    def _finished(self, parts: list[tuple[float, Result]], until: float | None = None) -> list[Turn]:
-        turns = list(self._turns(parts, until or np.inf))
+    def _finished(self, rule: str, parts: Parts, until: float | None) -> list[Turn]:
+        turns = list(self._turns(rule, parts, until or np.inf))
         self._begin_after(until or self.activity.framed)
         if until is None and not self._talker:  # so that a loud talker does not hide a quiet one who is next
             self._hear(np.zeros(0, np.float32), afresh=True)
@@ -217,7 +209,7 @@ class Endpointer:
             self._idle_since = self.heard
         return turns
 
-    def _turns(self, parts: list[tuple[float, Result]], last: float) -> Iterator[Turn]:
+    def _turns(self, rule: str, parts: Parts, last: float) -> Iterator[Turn]:
         ends = [start for start, _ in parts[1:]] + [last]
         for (origin, result), until in zip(parts, ends, strict=True):
             spans = self.activity.speech_between(origin, until)
@@ -225,7 +217,7 @@ class Endpointer:
                 continue
             result = delayed(result, origin)
             spans = [(word.start, word.end) for word in result.words] or spans
-            yield Turn(spans[0][0], spans[-1][1], result, self.activity.heard, origin)
+            yield Turn(spans[0][0], spans[-1][1], result, self.activity.heard, origin, ended_by=rule)
 
     def _begin_after(self, start: float) -> None:
         self.activity.speech = [
@@ -239,13 +231,18 @@ class Endpointer:
         for history in {self._frames, self._history}:
             history.forget(start)
         self._pauses: list[float] = []
-        self._tried = self._tried_rise = self._tried_end = self._next_look = 0.0
+        self._tried = self._tried_rise = 0.0
+
+    def _searched(self, history: History, start: float, end: float | None = None) -> Utterance:
+        if start == self._start and end is None:
+            return history.until_now(self.recognizer, start)
+        return history.search(self.recognizer, start, end)
 
     def _utterance(self) -> Utterance:
-        return self._history.until_now(self.recognizer, self._start)
+        return self._searched(self._history, self._start)
 
     def _followed(self) -> Utterance:
-        return self._running.until_now(self.recognizer, self._start)
+        return self._searched(self._running, self._start)
 
     def _silence(self, utterance: Utterance) -> float:
         """For how long the leading path has been in a pause."""
@@ -256,8 +253,9 @@ class Endpointer:
         frames = path.ends[-1] - (spoken[-1] if len(spoken) else 0)
         return float(frames * self.recognizer.model.front_end.frame_seconds)
 
-    def _sentence(self, utterance: Utterance) -> Result | None:
-        """The result, if the leading path is a whole sentence that matches."""
+    def _sentence(self, start: float, end: float | None = None) -> Result | None:
+        """The result, if the leading path between these times is a whole sentence that matches."""
+        utterance = self._searched(self._history, start, end)
         leading, complete = utterance.search.leading_path(), utterance.search.complete_path()
         margin = _ENDING_NATS * self.recognizer.model.settings.language_weight
         if leading is None or complete is None or complete.cost > leading.cost + margin:

@@ -14,7 +14,9 @@ from recognizer.support.errors import InputError
 
 _READ_SIZE = 1 << 16
 _FILE_SIGNATURES = (b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"NIST", b"RF64", b"\x1aE\xdf\xa3")
-_PCM, _EXTENSIBLE = 1, 0xFFFE  # format tags; the `wave` module reads the second only from Python 3.12 on
+# By format tag and bits. The `wave` module reads only the first, and its extensible form from Python 3.12 on.
+_WAV_ENCODINGS, _EXTENSIBLE = {(1, 16): "s16le", (6, 8): "alaw", (7, 8): "mulaw"}, 0xFFFE
+_TELEPHONE_RATE = 8000
 _LARGEST_CHUNK = 1 << 24
 _BACKLOG_SECONDS = 60
 _STALL_SECONDS = 10
@@ -22,18 +24,21 @@ _STALL_SECONDS = 10
 
 class Source(NamedTuple):
     chunks: Iterator[bytes]
-    """16-bit little-endian samples, with the channels in turn."""
+    """With the channels in turn."""
     sample_rate: float
     channels: int
+    encoding: str = "s16le"
 
 
-def read_pipe(pipe: io.BufferedReader, sample_rate: float | None = None, channels: int = 1) -> Source:
+def read_pipe(
+    pipe: io.BufferedReader, sample_rate: float | None = None, channels: int = 1, encoding: str = "s16le"
+) -> Source:
     """Raw samples. Recorders write a WAV header unless told not to; if there is one, it gives the format."""
     first = pipe.read(4)
     if first in _FILE_SIGNATURES:
         raise InputError("this is an audio file, not raw samples; `decode --segment` reads files", "stdin")
     if first == b"RIFF":
-        sample_rate, channels = _wav_format(pipe)
+        sample_rate, channels, encoding = _wav_format(pipe)
         first = b""
 
     def chunks() -> Iterator[bytes]:
@@ -41,23 +46,28 @@ def read_pipe(pipe: io.BufferedReader, sample_rate: float | None = None, channel
         while chunk := pipe.read1(_READ_SIZE):
             yield chunk
 
-    return Source(chunks(), sample_rate or SAMPLE_RATE, channels)
+    return Source(
+        chunks(), sample_rate or (SAMPLE_RATE if encoding == "s16le" else _TELEPHONE_RATE), channels, encoding
+    )
 
 
-def _wav_format(pipe: io.BufferedReader) -> tuple[int, int]:
+def _wav_format(pipe: io.BufferedReader) -> tuple[int, int, str]:
     """Read up to the first sample. The lengths in a piped header mean nothing."""
     is_wav, form = pipe.read(8)[4:] == b"WAVE", b""
     while is_wav and len(header := pipe.read(8)) == 8:
         name, size = struct.unpack("<4sI", header)
         if name == b"data" and len(form) >= 16:
             tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", form)
-            if bits == 16 and (tag == _PCM or (tag == _EXTENSIBLE and form[24:26] == b"\1\0")):
-                return rate, channels
+            tag = int.from_bytes(form[24:26], "little") if tag == _EXTENSIBLE else tag
+            if encoding := _WAV_ENCODINGS.get((tag, bits)):
+                return rate, channels, encoding
         if name == b"data" or size > _LARGEST_CHUNK:
             break
         body = pipe.read(size + size % 2)
         form = body if name == b"fmt " else form
-    raise InputError("a WAV header that is damaged, or not for plain 16-bit samples", "stdin")
+    raise InputError(
+        "a WAV header that is damaged, or not for plain 16-bit, mu-law or A-law samples", "stdin"
+    )
 
 
 def open_microphone(

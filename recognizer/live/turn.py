@@ -41,10 +41,18 @@ class Turn:
     """The time of frame 0 of the result's lattice and alignment."""
     wake: str | None = None
     """The wake phrase that came before it."""
+    ended_by: str = ""
+    """The name of the rule that ended it."""
 
     def to_json(self) -> dict[str, Any]:
         woken = {"wake": self.wake} if self.wake else {}
-        return {"start": round(self.start, 3), "end": round(self.end, 3), **woken, **self.result.to_json()}
+        return {
+            "start": round(self.start, 3),
+            "end": round(self.end, 3),
+            "ended_by": self.ended_by,
+            **woken,
+            **self.result.to_json(),
+        }
 
 
 def delayed(result: Result, seconds: float) -> Result:

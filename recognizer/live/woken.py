@@ -17,28 +17,27 @@ class WokenEndpointer:
     """Offers what `Endpointer` does. Any turn ends the wait for a command, matched or not."""
 
     def __init__(self, recognizer: Recognizer, endpointing: Endpointing, phrases: WakePhrases) -> None:
-        self._recognizer, self._listener = recognizer, WakeListener(phrases)
+        self._listener = WakeListener(phrases)
+        self._awake: tuple[str, Endpointer] | None = None
+        self.use(recognizer, endpointing)
+
+    def use(self, recognizer: Recognizer, endpointing: Endpointing) -> None:
+        self._recognizer = recognizer
         self._endpointing = dataclasses.replace(
             endpointing, no_input=endpointing.no_input or _WAIT_FOR_COMMAND
         )
-        self._awake: tuple[str, Endpointer] | None = None
-
-    @property
-    def recognizer(self) -> Recognizer:
-        return self._recognizer
-
-    @recognizer.setter
-    def recognizer(self, recognizer: Recognizer) -> None:
-        self._recognizer = recognizer
         if self._awake:
-            self._awake[1].recognizer = recognizer
+            self._awake[1].use(recognizer, self._endpointing)
+
+    def skip(self, samples: np.ndarray) -> None:
+        self._listener.push(np.zeros_like(samples))
+        self._awake = None
 
     @property
     def heard(self) -> float:
         return self._listener.heard
 
-    @property
-    def in_turn(self) -> bool:
+    def in_turn(self, coming: np.ndarray) -> bool:
         return self._awake is not None
 
     def partial(self) -> str:

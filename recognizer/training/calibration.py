@@ -29,9 +29,9 @@ STAKES = {
     "other word": 3.0,
     "part of a word": 9.0,
     "miscounted": 14.0,
+    "refusal in noise": 2.0,  # where asking again gives no better a recording
 }
-# In noise, asking again gives no better a recording, so a refusal counts this many times more.
-_IN_NOISE, _NOISY_TO_CLEAR = 5.5, (1.2, 2.4)
+_NOISY_TO_CLEAR = (1.2, 2.4)  # bels
 # In use most speech is in the grammar, so the words of other trials count this little for confidences.
 _OUTSIDE_WEIGHT = 0.1
 _INSIDE = (
@@ -106,7 +106,9 @@ def _stake(trial: Trial, stakes: Mapping[str, float]) -> float:
     if trial.is_match is None:
         return 0.0
     noisiness = np.interp(trial.evidence["all_clarity"][0], _NOISY_TO_CLEAR, (1, 0))
-    return stakes.get(trial.kind, 1.0) * float(_IN_NOISE ** (noisiness * (0.5 if trial.is_match else -0.5)))
+    return stakes.get(trial.kind, 1.0) * float(
+        stakes.get("refusal in noise", 1.0) ** (noisiness * (0.5 if trial.is_match else -0.5))
+    )
 
 
 class _Loss:

@@ -55,7 +55,9 @@ def timed(model: Model, samples: np.ndarray, words: Sequence[str]) -> Timed:
     )
     if result.evidence is None:
         return Timed(samples, [], [])
-    return Timed(samples, result.words, (result.evidence["own_stretch"][1::2] > _MISREAD_STRETCH).tolist())
+    words_evidence = result.evidence[1::2]
+    misread = (words_evidence["own_stretch"] > _MISREAD_STRETCH) | (words_evidence["frames"] == 0)
+    return Timed(samples, result.words, misread.tolist())
 
 
 def cut_pieces(

@@ -17,7 +17,7 @@ from recognizer.audio import read_audio
 from recognizer.corpus import read_corpus
 from recognizer.grammar import phrase_grammar
 from recognizer.live import Stream, WakePhrases
-from recognizer.live.server import Server
+from recognizer.service.server import Address, Server
 from recognizer.training.enrolment import Take, enroll
 
 LATTE, WAKE = "a large latte", "open window"
@@ -106,6 +106,14 @@ def test_the_commands_take_a_wake_phrase(run_cli, say, pcm, tmp_path):
         assert (turn["wake"], turn["text"]) == (WAKE, LATTE)
 
 
+def with_server(server, scenario):
+    async def main():
+        async with server.listening(Address("tcp", "127.0.0.1", 0)) as [address], asyncio.timeout(120):
+            return await scenario(address.port)
+
+    return asyncio.run(main())
+
+
 def test_the_service_detects_wake_phrases(coffee, say, pcm):
     async def events(port, samples, names=None):
         async with AsyncTcpClient("127.0.0.1", port) as client:
@@ -117,9 +125,7 @@ def test_the_service_detects_wake_phrases(coffee, say, pcm):
             event = await client.read_event()
             return event.type, event.data.get("name")
 
-    async def main():
-        listener = await Server([], wake=WakePhrases([WAKE, "hey computer"], coffee.model)).start(port=0)
-        port = listener.sockets[0].getsockname()[1]
+    async def main(port):
         async with AsyncTcpClient("127.0.0.1", port) as client:
             await client.write_event(Describe().event())
             info = Info.from_event(await client.read_event())
@@ -130,9 +136,8 @@ def test_the_service_detects_wake_phrases(coffee, say, pcm):
         assert await events(port, say("latte", "open-window", 1.0)) == ("detection", "open_window")
         assert await events(port, say("latte", "weather")) == ("not-detected", None)
         assert await events(port, say("open-window"), ["hey_computer"]) == ("not-detected", None)
-        listener.close()
 
-    asyncio.run(asyncio.wait_for(main(), 120))
+    with_server(Server([], wake=WakePhrases([WAKE, "hey computer"], coffee.model)), main)
 
 
 @pytest.mark.parametrize("buffered", [0, 4800, 32000])
@@ -141,9 +146,8 @@ def test_a_command_in_the_same_breath_as_the_phrase_is_heard_whole(say, pcm, buf
     recognizer = Recognizer(phrase_grammar(["turn on the reading lamp", "reading lamp"]), model="compact")
     audio = pcm(say(1.0, say("open-window")[:-5000], say("reading-lamp")[3600:], 0.7))
 
-    async def main():
-        listener = await Server([recognizer], wake=WakePhrases([WAKE], recognizer.model)).start(port=0)
-        port, sent = listener.sockets[0].getsockname()[1], 0
+    async def main(port):
+        sent = 0
         async with AsyncTcpClient("127.0.0.1", port) as client:
             await client.write_event(Detect().event())
             while True:
@@ -155,10 +159,11 @@ def test_a_command_in_the_same_breath_as_the_phrase_is_heard_whole(say, pcm, buf
             await client.write_event(AudioChunk(16000, 2, 1, audio[max(sent - 2 * buffered, 0) :]).event())
             await client.write_event(AudioStop().event())
             text = (await client.read_event()).data["text"]
-        listener.close()
         return text, recognizer.decode(np.frombuffer(audio[sent:], "<i2")).text
 
-    whole, without_the_start = asyncio.run(asyncio.wait_for(main(), 120))
+    whole, without_the_start = with_server(
+        Server([("lamps", recognizer)], wake=WakePhrases([WAKE], recognizer.model)), main
+    )
     assert whole == "turn on the reading lamp" != without_the_start
 
 

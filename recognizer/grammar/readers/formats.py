@@ -71,6 +71,7 @@ def read_with_problems(path: PathLike, language: str | None = None) -> Reading:
             tuple(active),
             headers=linker.headers,
             language=linker.language,
+            mode=source.mode,
             word_languages=linker.word_languages,
         )
         return Reading(grammar, linker.problems, linker.departures)

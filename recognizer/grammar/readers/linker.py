@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
 from recognizer.grammar import limits
-from recognizer.grammar.readers.builtin import builtin_rule
+from recognizer.grammar.readers.builtin import builtin_rule, is_for_keys
 from recognizer.grammar.readers.bundled import bundled_grammar
 from recognizer.grammar.readers.source import Marked, Source
 from recognizer.grammar.recursion import call_groups, centre_recursions
@@ -169,7 +169,7 @@ class Linker:
         if re.fullmatch(r"(?i)builtin:((grammar|speech|voice)/)?dictation", uri):
             return DICTATION
         if uri.lower().startswith("builtin:"):
-            return self._builtin(uri)
+            return self._builtin(uri, source.mode)
         if uri in source.rules and not _is_file(source.path.with_name(uri)):
             self.departures.append(InputError(f"a rule of this file is referred to as #{uri}", source.path))
             return source, uri
@@ -195,11 +195,12 @@ class Linker:
             raise InputError(f"{path.name} declares no root rule")
         return other, other.roots[0]
 
-    def _builtin(self, uri: str) -> tuple[Source, str]:
+    def _builtin(self, uri: str, mode: str) -> tuple[Source, str]:
+        if is_for_keys(uri) and mode != "dtmf":
+            raise InputError(f"{uri} is a dtmf grammar, but this is a {mode} grammar")
         is_english = base_of(self.language or ENGLISH.code) == ENGLISH.code
-        source = self._open(
-            bundled("grammars", "voicexml", "builtin.gram" if is_english else "international.gram")
-        )
+        name = "keypad.abnf" if mode == "dtmf" else "builtin.gram" if is_english else "international.gram"
+        source = self._open(bundled("grammars", "voicexml", name))
         return source, builtin_rule(uri, source)
 
 

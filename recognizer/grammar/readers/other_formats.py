@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recognizer.grammar import limits
 from recognizer.grammar.grammar import Grammar
-from recognizer.grammar.readers.phrases import phrase_grammar
+from recognizer.grammar.readers.phrases import vosk_grammar
 from recognizer.support.errors import InputError
 from recognizer.support.files import read_text
 
@@ -19,7 +19,6 @@ _SIGNS = {
     r"(?m)^\\data\\\s": "an ARPA n-gram (give it to --lm)",
     r'\A\s*\{\s*"': "a JSON object",
 }
-_UNKNOWN_WORD = "[unk]"
 
 
 def is_phrase_array(start: str) -> bool:
@@ -27,7 +26,6 @@ def is_phrase_array(start: str) -> bool:
 
 
 def read_phrase_array(path: Path) -> Grammar:
-    """Vosk's JSON list. Its [unk] takes in other speech, which is what "no match" does here."""
     try:
         phrases = json.loads(read_text(path, limits.LIST_BYTES))
     except json.JSONDecodeError as error:
@@ -35,7 +33,7 @@ def read_phrase_array(path: Path) -> Grammar:
     if not all(isinstance(phrase, str) for phrase in phrases):
         raise InputError("a JSON list of phrases holds only texts", path)
     try:
-        return phrase_grammar([phrase.replace(_UNKNOWN_WORD, " ") for phrase in phrases])
+        return vosk_grammar(phrases)
     except InputError as error:
         raise InputError(error.cause, path) from error
 

@@ -16,10 +16,12 @@ from wyoming.info import Describe, Info
 from wyoming.ping import Ping, Pong
 
 from recognizer import InputError
-from recognizer.live.server import Limits, Server
+from recognizer.service.limits import Limits
+from recognizer.service.server import Address, Server
 from recognizer.support.files import bundled
 
 LATTE = "a large latte"
+ANY_PORT = Address("tcp", "127.0.0.1", 0)
 
 
 @pytest.fixture
@@ -30,14 +32,11 @@ def serving(coffee, say, pcm):
         async def main():
             faults = []
             asyncio.get_running_loop().set_exception_handler(lambda loop, context: faults.append(context))
-            listener = await Server([coffee], limits=Limits(**limits)).start(port=0)
-            host, port = listener.sockets[0].getsockname()
-            assert host == "127.0.0.1"
-            async with asyncio.timeout(120):
+            server = Server([("coffee", coffee)], Limits(**limits))
+            async with server.listening(ANY_PORT) as [(_, _, port)], asyncio.timeout(120):
                 outcome = await scenario(port)
                 await asyncio.sleep(0.05)
                 assert (await transcribe(port, pcm(say("latte")))).data["text"] == LATTE
-            listener.close()
             assert not faults
             return outcome
 
@@ -133,13 +132,14 @@ def test_a_client_that_never_stops_is_cut_off_while_others_are_served(serving, s
 
 def test_idle_and_surplus_clients_are_refused(coffee):
     async def main():
-        listener = await Server([coffee], limits=Limits(clients=1, waiting_seconds=0.5)).start(port=0)
-        address = listener.sockets[0].getsockname()
-        async with AsyncTcpClient(*address) as idle, AsyncTcpClient(*address) as surplus:
-            codes = [Error.from_event(await client.read_event()).code for client in (idle, surplus)]
-        with pytest.raises(InputError, match="cannot listen.*in use"):
-            await Server([coffee]).start(*address)
-        listener.close()
+        async with Server([("coffee", coffee)], Limits(clients=1, idle_seconds=0.5)).listening(ANY_PORT) as [
+            address
+        ]:
+            async with AsyncTcpClient(*address[1:]) as idle, AsyncTcpClient(*address[1:]) as surplus:
+                codes = [Error.from_event(await client.read_event()).code for client in (idle, surplus)]
+            with pytest.raises(InputError, match="cannot listen.*in use"):
+                async with Server([("coffee", coffee)]).listening(address):
+                    pass
         return codes
 
     assert asyncio.run(main()) == ["timeout", "busy"]

@@ -4,13 +4,8 @@ The client says where an utterance ends, so each one is decoded whole, as a file
 """
 
 import asyncio
-import contextlib
 import math
-import os
-import signal
-import socket
-from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from typing import cast
@@ -26,32 +21,16 @@ from wyoming.wake import Detect, Detection, NotDetected
 
 from recognizer.decoding.recognizer import Recognizer
 from recognizer.decoding.result import Result
-from recognizer.grammar.scripts import TagError
-from recognizer.language import closest_code
-from recognizer.live.announce import announced
 from recognizer.live.blocks import Blocks
-from recognizer.live.handover import Handover, Handovers
 from recognizer.live.wake import WakeListener, WakePhrases
+from recognizer.service.catalog import Catalog, Choice
+from recognizer.service.handover import Handover, Handovers
+from recognizer.service.limits import Refusal
+from recognizer.service.sessions import Session, Sessions
 from recognizer.support.errors import InputError
 
 _FAREWELL_SECONDS = 1.0
 _BLOCKS_AT_ONCE = 2
-
-
-@dataclass(frozen=True)
-class Limits:
-    clients: int = 64
-    utterance_seconds: float = 60.0
-    event_bytes: int = 4 << 20
-    waiting_seconds: float = 120.0
-    """How long a connection may go without finishing an utterance."""
-
-
-class _Refusal(Exception):
-    """Ends one connection, with an error event."""
-
-    def __init__(self, code: str, text: str) -> None:
-        self.event = Error(text, code).event()
 
 
 class _BoundedReader:
@@ -68,30 +47,29 @@ class _BoundedReader:
 
     async def readexactly(self, count: int) -> bytes:
         if count > self._limit:
-            raise _Refusal("too-large", f"an event may hold {self._limit:,} bytes")
+            raise Refusal("too-large", f"an event may hold {self._limit:,} bytes")
         return await self._reader.readexactly(count)
 
 
 class _Audio:
     """A client's audio, at 16 kHz whatever it came as."""
 
-    def __init__(self, first: AudioChunk, limit: float = math.inf) -> None:
+    def __init__(self, first: AudioChunk) -> None:
         self._format = first.rate, first.width, first.channels
         if not all(type(number) is int for number in self._format) or not 1 <= first.width <= 4:
             raise InputError("rate, width and channels must be whole numbers, and width from 1 to 4")
-        self.blocks, self._limit = Blocks(first.rate, first.channels), limit
+        self.blocks = Blocks(first.rate, first.channels)
         self._converter = AudioChunkConverter(width=2)
         self.pieces: list[np.ndarray] = []
         self._bytes = 0
 
-    def add(self, chunk: AudioChunk) -> None:
+    def add(self, chunk: AudioChunk, check_length: Callable[[float], None]) -> None:
         if (chunk.rate, chunk.width, chunk.channels) != self._format:
             raise InputError("the audio changed its format within an utterance")
         if chunk.width != 2 and len(chunk.audio) % chunk.width:
             raise InputError("a chunk ends within a sample")
         self._bytes += len(chunk.audio)
-        if self._bytes > self._limit * chunk.rate * chunk.width * chunk.channels:
-            raise _Refusal("too-long", f"an utterance may last {self._limit:g} s")
+        check_length(self._bytes / math.prod(self._format))
         self.blocks.add(self._converter.convert(chunk).audio)
         while (block := self.blocks.take(_BLOCKS_AT_ONCE)) is not None:
             self.pieces.append(block)
@@ -130,81 +108,23 @@ class _Waking:
             await async_write_event(NotDetected().event(), writer)
 
 
-class Server:
-    """A recognizer for each language, of which the first is the default. `report` is told of refusals."""
-
+class Wyoming:
     def __init__(
-        self,
-        recognizers: Sequence[Recognizer],
-        limits: Limits | None = None,
-        report: Callable[[str], object] = lambda message: None,
-        wake: WakePhrases | None = None,
-        falls_back: bool = False,
+        self, catalog: Catalog, sessions: Sessions, wake: WakePhrases | None, falls_back: bool
     ) -> None:
-        """If it `falls_back`, the transcript of a refusal is what the decoder heard."""
+        self._catalog, self._sessions, self._handovers = catalog, sessions, Handovers()
         self._wake, self._falls_back = wake, falls_back
-        self._recognizers, self._report = {each.language: each for each in recognizers}, report
-        self._limits = limits or Limits()
-        self._clients, self._handovers = 0, Handovers()
-        self._decoders = asyncio.Semaphore(os.cpu_count() or 1)
 
-    def use(self, recognizer: Recognizer) -> None:
-        """In place of the one for its language, from the next utterance on."""
-        self._recognizers[recognizer.language] = recognizer
-
-    def _recognizer_for(self, language: object) -> Recognizer:
-        if not self._recognizers:
-            raise _Refusal("no-grammar", "this service only detects wake phrases")
-        code = closest_code(str(language), self._recognizers) if language else next(iter(self._recognizers))
-        if code is None:
-            raise _Refusal(
-                "no-language", f"this service has {', '.join(self._recognizers)}, not {language!r:.40}"
-            )
-        return self._recognizers[code]
-
-    async def start(self, host: str = "127.0.0.1", port: int = 10300) -> asyncio.Server:
-        for recognizer in self._recognizers.values():
-            recognizer.warm_up()
-        try:
-            return await asyncio.start_server(self._serve, host, port)
-        except OSError as error:
-            cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
-            raise InputError(f"cannot listen on {host} port {port}: {cause}") from error
-
-    def run(
-        self,
-        host: str,
-        port: int,
-        alongside: Callable[[], Coroutine] | None = None,
-        client: str | None = None,
-    ) -> None:
-        """Serve until SIGINT or SIGTERM. `alongside` goes on meanwhile. The host `client` should find us."""
-
-        async def main() -> None:
-            stop, listener = asyncio.Event(), await self.start(host, port)
-            for number in (signal.SIGINT, signal.SIGTERM):
-                with contextlib.suppress(NotImplementedError):  # Windows
-                    asyncio.get_running_loop().add_signal_handler(number, stop.set)
-            address, bound = listener.sockets[0].getsockname()[:2]
-            self._report(f"listening on tcp://{f'[{address}]' if ':' in address else address}:{bound}")
-            helper = asyncio.create_task(alongside()) if alongside else None
-            async with announced(address, bound, self._report, client):
-                await stop.wait()
-            if helper:
-                helper.cancel()
-            listener.close()
-
-        asyncio.run(main())
-
-    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._clients += 1
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             try:
-                await self._converse(_BoundedReader(reader, self._limits.event_bytes), writer)
-            except _Refusal as refusal:
-                self._report(f"refused a client: {refusal.event.data['text']}")
+                with self._sessions.opened() as session:
+                    bounded = _BoundedReader(reader, self._sessions.limits.message_bytes)
+                    while not bounded.ended:
+                        await self._converse(bounded, writer, session)
+            except Refusal as refusal:
                 async with asyncio.timeout(_FAREWELL_SECONDS):
-                    await async_write_event(refusal.event, writer)
+                    await async_write_event(Error(str(refusal), refusal.code).event(), writer)
                     writer.write_eof()
                     # Closing with audio unread would reset the connection, and the error would be lost.
                     while await reader.read(1 << 16):
@@ -212,37 +132,29 @@ class Server:
         except (OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
             writer.transport.abort()  # the client has gone or will not stop, or the server is stopping
         finally:
-            self._clients -= 1
             writer.close()
 
-    async def _converse(self, reader: _BoundedReader, writer: asyncio.StreamWriter) -> None:
-        limits = self._limits
-        if self._clients > limits.clients:
-            raise _Refusal("busy", f"{limits.clients} clients are connected already")
-        while not reader.ended:
-            try:
-                async with asyncio.timeout(limits.waiting_seconds) as deadline:
-                    if utterance := await self._hear(reader, writer, deadline):
-                        samples, start, language = utterance
-                        recognizer = self._recognizer_for(language)
-                        async with self._decoders:
-                            result = await asyncio.to_thread(_decode, recognizer, samples, start)
-                        await async_write_event(self._transcript(result), writer)
-            except TimeoutError:
-                raise _Refusal("timeout", f"no utterance ended in {limits.waiting_seconds:g} s") from None
-            except TagError as error:
-                raise _Refusal("bad-tag", str(error)) from error
-            except InputError as error:
-                raise _Refusal("bad-audio", str(error)) from error
+    async def _converse(self, reader: _BoundedReader, writer: asyncio.StreamWriter, session: Session) -> None:
+        async with self._sessions.patience() as deadline:
+            if utterance := await self._hear(reader, writer, deadline, session):
+                samples, start, choice = utterance
+                recognizer = await self._catalog.recognizer(choice)
+                result = await self._sessions.whole(partial(_decode, recognizer, samples, start))
+                await async_write_event(self._transcript(result), writer)
+        session.in_turn = False
 
     async def _hear(
-        self, reader: _BoundedReader, writer: asyncio.StreamWriter, deadline: asyncio.Timeout
-    ) -> tuple[np.ndarray, float, object] | None:
-        """Answer events until an utterance is whole: its samples, when its command starts, and its language.
+        self,
+        reader: _BoundedReader,
+        writer: asyncio.StreamWriter,
+        deadline: asyncio.Timeout,
+        session: Session,
+    ) -> tuple[np.ndarray, float, Choice] | None:
+        """Answer events until an utterance is whole: its samples, when its command starts, and its grammar.
 
         None if the client leaves, or wanted wake phrases.
         """
-        recording, waking, handover, language = None, None, None, None
+        recording, waking, handover, choice = None, None, None, Choice()
         peer = (writer.get_extra_info("peername") or [""])[0]
         keep, nothing = partial(self._handovers.keep, peer), np.zeros(0, np.float32)
         try:
@@ -252,27 +164,30 @@ class Server:
                 elif Ping.is_type(event.type):
                     await async_write_event(Pong(Ping.from_event(event).text).event(), writer)
                 elif Transcribe.is_type(event.type):
-                    language = event.data.get("language")
+                    name, language = event.data.get("name"), event.data.get("language")
+                    grammar = [name] if name in self._catalog.names else []
+                    choice = Choice(grammar=grammar, language=str(language) if language else None)
                 elif Detect.is_type(event.type):
                     if self._wake is None:
-                        raise _Refusal("no-wake", "this service was started without --wake")
+                        raise Refusal("no-wake", "this service was started without --wake")
                     waking = _Waking(self._wake, event.data.get("names"), keep)
                 elif AudioStart.is_type(event.type):
                     recording = None
-                    if self._wake and not self._recognizers:
+                    if self._wake and not self._catalog.served:
                         waking = waking or _Waking(self._wake, None, keep)
                 elif AudioChunk.is_type(event.type):
                     if not event.data.keys() >= {"rate", "width", "channels"}:
                         raise InputError("an audio chunk must state its rate, width and channels")
                     chunk = AudioChunk.from_event(event)
                     if not (recording or waking):
+                        self._sessions.check_running()
+                        session.in_turn = True
                         handover = handover or self._handovers.claim(peer)
-                    recording = recording or _Audio(
-                        chunk, math.inf if waking else self._limits.utterance_seconds
-                    )
-                    recording.add(chunk)
+                    recording = recording or _Audio(chunk)
+                    recording.add(chunk, (lambda seconds: None) if waking else self._sessions.check_length)
                     if waking and recording.pieces:
-                        deadline.reschedule(asyncio.get_running_loop().time() + self._limits.waiting_seconds)
+                        idle = self._sessions.limits.idle_seconds
+                        deadline.reschedule(asyncio.get_running_loop().time() + idle)
                         await waking.hear(recording.taken(), writer)
                 elif AudioStop.is_type(event.type):
                     samples = recording.taken(last=True) if recording else nothing
@@ -281,7 +196,7 @@ class Server:
                         recording = None
                         break
                     handover = handover if recording else self._handovers.claim(peer)
-                    return *(await handover.joined(samples) if handover else (samples, 0.0)), language
+                    return *(await handover.joined(samples) if handover else (samples, 0.0)), choice
                 await asyncio.sleep(0)  # reading from a full buffer would never let other clients in
         finally:
             if waking and waking.handover:
@@ -299,13 +214,12 @@ class Server:
 
     def _info(self) -> Info:
         name, release, credit = "recognizer", version("recognizer"), Attribution("recognizer", "")
-        model = AsrModel(
-            "grammar", credit, True, "The sentences of one grammar", release, list(self._recognizers)
-        )
+        models = [
+            AsrModel(each, credit, True, "The sentences of a grammar", release, self._catalog.languages(each))
+            for each in self._catalog.names
+        ]
         asr = (
-            [AsrProgram(name, credit, True, "Offline speech recognition", release, [model])]
-            if self._recognizers
-            else []
+            [AsrProgram(name, credit, True, "Offline speech recognition", release, models)] if models else []
         )
         wake = self._wake
         words = (
@@ -323,6 +237,8 @@ class Server:
 
 def _decode(recognizer: Recognizer, samples: np.ndarray, start: float) -> Result:
     """What comes before `start` is a wake phrase, which only the front end hears."""
+    if not start:
+        return recognizer.decode(samples)
     return recognizer.decode_frames(
         recognizer.frames(samples)[round(start / recognizer.model.front_end.frame_seconds) :]
     )
@@ -335,4 +251,4 @@ async def _read_event(reader: _BoundedReader) -> Event | None:
         event = None
     if reader.ended or (event and isinstance(event.type, str) and isinstance(event.data, dict)):
         return event
-    raise _Refusal("bad-event", "not a Wyoming event")
+    raise Refusal("bad-event", "not a Wyoming event")

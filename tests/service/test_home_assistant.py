@@ -14,8 +14,8 @@ from websockets.asyncio.server import serve
 
 from recognizer import InputError, Recognizer
 from recognizer.live import announce, home_assistant
-from recognizer.live.home_api import websocket_url
-from recognizer.live.home_assistant import Home
+from recognizer.service.home_api import websocket_url
+from recognizer.service.home_assistant import Home
 
 TOKEN = "a-secret-token"
 TEMPLATES = "intents: {Open: {data: [{sentences: ['open {name} [in {area}|on {floor}]']}]}}"
@@ -227,7 +227,7 @@ def test_the_token_is_asked_for(run_cli, monkeypatch):
 BROWSE = """
 import asyncio, sys
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncZeroconf
-from recognizer.live.announce import SERVICE, announced
+from recognizer.service.announce import SERVICE, announced
 
 async def main():
     async with announced(sys.argv[1], 10300, print), AsyncZeroconf(interfaces=["192.0.2.1"]) as other:

@@ -17,7 +17,7 @@ from recognizer.grammar.readers.slots import filled, rules_of_list
 from recognizer.grammar.spoken import spoken_words
 from recognizer.grammar.tree import Node, Rule, choice, words_in
 from recognizer.graph.acceptor import DICTATION
-from recognizer.live.home_api import ANSWERS, TRIGGERS, BadToken, Names, Refused, logged_in, websocket_url
+from recognizer.service.home_api import ANSWERS, TRIGGERS, BadToken, Names, Refused, logged_in, websocket_url
 from recognizer.support.errors import InputError
 from recognizer.support.files import cache_folder, read_text, write_text
 

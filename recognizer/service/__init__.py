@@ -1,0 +1,1 @@
+"""The network service: sessions and limits once, and a file for each protocol."""

@@ -1,6 +1,7 @@
 """A graph and a model, made ready for the search. Recognizers that differ only in settings share one."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from recognizer.compiler.compiler import model_vocabulary
 from recognizer.compiler.graph import Graph
 from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.confidence.loop import word_loop
+from recognizer.grammar.meaning import Parse
 from recognizer.grammar.scripts import Runaway
 from recognizer.graph.acceptor import DICTATION, GARBAGE
 from recognizer.graph.network import Network
@@ -58,6 +60,20 @@ class Meanings:
 def _bare(words: Sequence[str], error: InputError | None) -> Meaning:
     spelled = [word for word in words if word != GARBAGE]
     return Meaning(spelled, " ".join(spelled), error=error)
+
+
+def _meaning(parse: Parse) -> Meaning:
+    spelled = [word for word in parse.words if word != GARBAGE]
+    return Meaning(
+        spelled,
+        parse.text,
+        parse.intent,
+        parse.slots,
+        parse.tags,
+        parse.value,
+        parse.slot_words,
+        parse.free_words,
+    )
 
 
 class Decoder:
@@ -124,19 +140,15 @@ class Decoder:
             parse = self.graph.grammar.parse(words) if self.graph.grammar else None
         except InputError as failure:
             error = failure
-        if parse is None:
-            return _bare(words, error)
-        spelled = [word for word in parse.words if word != GARBAGE]
-        return Meaning(
-            spelled,
-            parse.text,
-            parse.intent,
-            parse.slots,
-            parse.tags,
-            parse.value,
-            parse.slot_words,
-            parse.free_words,
-        )
+        return _bare(words, error) if parse is None else _meaning(parse)
+
+    def other_meanings(self, words: Sequence[str]) -> list[tuple[float, Meaning]]:
+        """What else the words could mean, and how many nats less likely each is."""
+        grammar, found = self.graph.grammar, []
+        if grammar and (grammar.has_tags or len(grammar.active) > 1):
+            with suppress(InputError):  # a tag that fails in a reading which is not the result
+                found = grammar.meanings(words)
+        return [(cost - found[0][0], _meaning(parse)) for cost, parse in found[1:]]
 
     def gist(self, meaning: Meaning) -> object:
         """Equal for two hypotheses on which an application would act alike."""

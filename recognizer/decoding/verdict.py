@@ -246,7 +246,7 @@ class Verdict:
         # The others share what the best one leaves.
         odds[1:] *= min(confidence, (1 - confidence) / max(odds[1:].sum(), 1e-300))
         odds[0] = confidence
-        alternatives = []
+        alternatives: list[Alternative] = []
         for each, chance in zip(self._hypotheses, odds.tolist(), strict=True):
             links, meaning = each.links, self._meaning(each.words)
             spans = word_spans(
@@ -254,22 +254,27 @@ class Verdict:
             )
             seconds = (spans * self._model.front_end.frame_seconds).tolist()
             times = [span for span, word in zip(seconds, each.words, strict=True) if word != GARBAGE]
-            words = [Word(word, *span) for word, span in zip(meaning.words, times, strict=True)]
-            costs = each.acoustic_cost, each.graph_cost
-            alternatives.append(
-                Alternative(
-                    meaning.text,
-                    each.cost,
-                    meaning.intent,
-                    dict(meaning.slots),
-                    words,
-                    *costs,
-                    meaning.tags,
-                    chance,
-                    meaning.value,
+            has_room = each is best and self._settings.nbest > 1 and not meaning.error
+            for extra, reading in [
+                (0.0, meaning),
+                *(self._decoder.other_meanings(each.words) if has_room else ()),
+            ]:
+                alternatives.append(
+                    Alternative(
+                        reading.text,
+                        each.cost + extra * self._settings.language_weight,
+                        reading.intent,
+                        dict(reading.slots),
+                        [Word(word, *span) for word, span in zip(reading.words, times, strict=True)],
+                        each.acoustic_cost,
+                        each.graph_cost + extra,
+                        reading.tags,
+                        chance * math.exp(-extra),
+                        reading.value,
+                    )
                 )
-            )
-        return alternatives
+        # Other meanings of the best words are kept, even at the expense of cheaper words.
+        return sorted(alternatives[: self._settings.nbest], key=lambda each: each.cost)
 
 
 def _distinct_paths(lattice: Lattice, count: int) -> list[Hypothesis]:

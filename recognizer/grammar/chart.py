@@ -23,9 +23,9 @@ _TAKERS = {DICTATION: (FREE_WORD, 900.0), GARBAGE: (WORD, 1000.0)}
 
 
 class Chart(NamedTuple):
-    """`derivations` are (active rule, events), likeliest first. `last_states` follow the words `matched`."""
+    """`derivations` are (cost, active rule, events), best first. `last_states` follow the words `matched`."""
 
-    derivations: list[tuple[str, list[Event]]]
+    derivations: list[tuple[float, str, list[Event]]]
     matched: int
     last_states: Iterable[tuple[State, Call]]
 
@@ -95,7 +95,9 @@ def fill_chart(
         agenda = scanned
     found = [(round(cost, 13), name, trail) for name in active for cost, trail in finished.get((name, 0), ())]
     found.sort(key=lambda derivation: derivation[0])
-    best_few = [(name, _events((None, name, trail))) for _, name, trail in found[: keep * len(active)]]
+    best_few = [
+        (cost, name, _events((None, name, trail))) for cost, name, trail in found[: keep * len(active)]
+    ]
     return Chart(best_few, len(words), seen)
 
 

@@ -184,7 +184,7 @@ class Grammar:
             return None
         for lead_in, rest in self._openings(words):
             if derivations := fill_chart(self.networks, self.active, rest).derivations:
-                return self._interpret(*derivations[0], lead_in)
+                return self._interpret(*derivations[0][1:], lead_in)
         return None
 
     def _spellings(self, language: Language) -> dict[str, str]:
@@ -219,12 +219,17 @@ class Grammar:
         found = f'"{words[chart.matched]}"' if chart.matched < len(words) else "the end"
         return f"{place} the grammar allows {options}, not {found}"
 
-    def meanings(self, words: Sequence[str]) -> list[Parse]:
-        """Readings that differ in intent or slots, among the likeliest few derivations."""
-        distinct: dict[tuple[str, frozenset[tuple[str, str]]], Parse] = {}
-        for derivation in fill_chart(self.networks, self.active, words, _DERIVATIONS_KEPT).derivations:
-            parse = self._interpret(*derivation)
-            distinct.setdefault((parse.intent, frozenset(parse.slots.items())), parse)
+    def meanings(self, words: Sequence[str]) -> list[tuple[float, Parse]]:
+        """Readings that differ in intent or slots, among the likeliest few derivations, with their costs."""
+        distinct: dict[tuple[str, frozenset[tuple[str, str]]], tuple[float, Parse]] = {}
+        for lead_in, rest in self._openings(words):
+            for cost, intent, events in fill_chart(
+                self.networks, self.active, rest, _DERIVATIONS_KEPT
+            ).derivations:
+                parse = self._interpret(intent, events, lead_in)
+                distinct.setdefault((parse.intent, frozenset(parse.slots.items())), (cost, parse))
+            if distinct:
+                break
         return list(distinct.values())
 
     def _interpret(self, intent: str, events: list[Event], lead_in: Sequence[str] = ()) -> Parse:

@@ -97,7 +97,7 @@ def sentence_faults(grammar: Grammar) -> Iterator[Finding]:
     repeating: set[str] = set()
     for words in dict.fromkeys(map(tuple, candidates)):
         try:
-            meanings = grammar.meanings(words)[:2]
+            meanings = [parse for _, parse in grammar.meanings(words)[:2]]
             if meanings and meanings[0].failure:
                 raise meanings[0].failure
         except InputError as error:

@@ -32,7 +32,9 @@ class Compilers:
     ) -> Graph:
         pickled = await asyncio.to_thread(_pickled, recognizer)
         context = multiprocessing.get_context("spawn")
-        pool = self._pool = self._pool or ProcessPoolExecutor(_PROCESSES, context, _start_worker, (self._lifeline,))
+        pool = self._pool = self._pool or ProcessPoolExecutor(
+            _PROCESSES, context, _start_worker, (self._lifeline,)
+        )
         try:
             return await asyncio.wrap_future(pool.submit(_compiled, pickled, slots, rules, phrases))
         except BrokenProcessPool:

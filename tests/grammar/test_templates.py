@@ -82,7 +82,7 @@ def test_a_wildcard_needs_a_list(written):
 
 
 def test_the_bundled_sentences_mean_to_hassil_what_they_mean_to_us():
-    grammar = filled(read_grammar("home-assistant"), made_up_home.slots())
+    grammar = filled(read_grammar("home-assistant"), made_up_home.slots()).without_wildcards()
     matcher = made_up_home.Matcher(made_up_home.entities()[0])
     parses = list(map(grammar.parse, grammar.sample(150, seed=0)))
     assert [matcher.meaning(parse.text) for parse in parses] == [
@@ -320,7 +320,7 @@ def test_check_lists_what_is_left_out(written):
         written(one_sentence("note {x}\n      - eat {y}", "{x: {wildcard: true}, y: {values: []}}"))
     )
     assert [(each.line, each.message[:44]) for each in findings if each.kind == "left out"] == [
-        (None, "left out the sentences that need x, y; --slo"),
+        (None, "left out the sentences that need y; --slot c"),
         (6, "left out the sentences with {y}, which has n"),
     ]
 

@@ -139,7 +139,8 @@ def test_the_english_rules_agree_with_a_brute_force_rewriter():
     ],
 )
 def test_english_variants(phrase, plain, variant):
-    variants = phrase_variants(phrase.split(), english_lexicon(), ENGLISH, 50)
+    words, lexicon = phrase.split(), english_lexicon()
+    variants = phrase_variants(words, [lexicon.get(word) for word in words], lexicon, ENGLISH, 50)
     assert {plain, variant} <= {" ".join(each.phones) for each in variants}
 
 

@@ -35,6 +35,8 @@ _GRAMMAR = r"""
 _HEADER = r"(?i)\s*#\s*JSGF\b[ \t]*([^\s;]*)[ \t]*([^\s;]*)[ \t]*([^\s;]*)[^;\r\n]*;?"
 _COUNT, _RANGE = re.compile(r"\{\s*\d+(-\d*)?\s*\}"), re.compile(r"\{\s*(\d+,\s*\d{0,2}|,\s*\d+)\s*\}")
 _COMMENTS_REPORTED = 20
+# A public rule whose comment has the tag @part can be imported, but is not active.
+_DOCUMENTED = re.compile(r"/\*\*((?:(?!\*/|/\*).)*+)\*/\s*public\s*<([^<>\s]+)>", re.DOTALL)
 _LOCALE = re.compile(r"(?!jis$|gbk$)[a-z]{2,3}([-_][A-Za-z]{2})?")
 # Quotes, tags and comments are matched too, so that nothing within them is taken for a statement's end.
 _HASH_COMMENTS = re.compile(
@@ -112,7 +114,10 @@ def read_jsgf(content: bytes, path: Path) -> Source:
         text = "\n" * header[0].count("\n") + text[header.end() :]
     for tokens in statements(_parser(), _without_hash_comments(text, source), source):
         _read_statement(tokens, source)
-    source.roots = [name for name, rule in source.rules.items() if rule.public]
+    parts = (
+        {name for comment, name in _DOCUMENTED.findall(text) if "@part" in comment} if "@part" in text else ()
+    )
+    source.roots = [name for name, rule in source.rules.items() if rule.public and name not in parts]
     return source
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from recognizer.grammar import limits
 from recognizer.grammar.readers.builtin import builtin_rule, is_for_keys
-from recognizer.grammar.readers.bundled import bundled_grammar
+from recognizer.grammar.readers.bundled import bundled_grammar, bundled_grammars
 from recognizer.grammar.readers.source import Marked, Source
 from recognizer.grammar.recursion import call_groups, centre_recursions
 from recognizer.grammar.tree import VOID, Action, Node, Reference, Rule, substitute
@@ -124,12 +124,12 @@ class Linker:
         for path in _jsgf_places(source, grammar):
             if _is_file(path) and path.resolve() != source.path.resolve():
                 return self._open(path)
+        package, _, name = grammar.rpartition(".")
+        is_own = grammar == source.name and name not in bundled_grammars(self.language)
+        if package in ("", "grammars") and not is_own and (file := bundled_grammar(name, self.language)):
+            return self._open(file)
         if grammar == source.name:
             return source
-        if grammar.rpartition(".")[0] in ("", "grammars") and (
-            file := bundled_grammar(grammar.rpartition(".")[2], self.language)
-        ):
-            return self._open(file)
         raise InputError(
             f"there is no {grammar.replace('.', '/')}.gram beside this file or among the bundled ones"
         )

@@ -84,7 +84,8 @@ def read_templates(
     paths, notes = list(contents), [InputError(_BARE_NAMES)] * with_bundled
     declared = {path: str(content["language"]) for path, content in contents.items() if "language" in content}
     if language is None:
-        codes = list(declared.values())
+        is_silent = any(path not in declared and "intents" in content for path, content in contents.items())
+        codes = [*declared.values(), *[ENGLISH.code] * (with_bundled and is_silent)]
         language = codes[0] if len(set(map(base_of, codes))) == 1 else ENGLISH.code
     merged = _bundled_templates(language, required=with_bundled)
     own = merged if with_bundled else {}

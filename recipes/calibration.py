@@ -126,7 +126,7 @@ class HeldOut:
                 ]
                 some_sounds = [sounds[index] for index in random.permutation(len(sounds))[: len(pieces) // 3]]
                 shuffled = [pieces[index] for index in random.permutation(len(pieces))]
-                yield from Trials(model.speaking(language), shuffled, some_sounds, texts, random)
+                yield from Trials(model.speaking(language), shuffled, some_sounds, texts, *random.spawn(1))
         yield from speakers_trials(model, speakers, random)
 
     def _texts(self, language: str) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""``recognizer grammar check | parse | sample | draw``."""
+"""``recognizer grammar check | parse | test | sample | draw``."""
 
 import json
 import os
@@ -116,24 +116,10 @@ def parse(
     """Give a typed sentence's intent and slots. Exit with 1 if the grammar rejects it."""
     opened, text = _open(grammar, slots, rules, language, strict), " ".join(sentence)
     found = opened.parse(text)
+    from recognizer.grammar.meaning import parse_json
+
     if output is Format.json:
-        record: dict[str, object] = {
-            "status": "no_match",
-            "text": "",
-            "intent": None,
-            "slots": {},
-            "value": None,
-        }
-        if found:
-            record = {
-                "status": "match",
-                "text": found.text,
-                "intent": found.intent,
-                "slots": found.slots,
-                "value": found.value,
-            }
-            record |= {"tags": found.tags} if found.tags else {}
-        print(json.dumps(record, ensure_ascii=False))
+        print(json.dumps(parse_json(found), ensure_ascii=False))
     elif found:
         print(f"intent: {found.intent}")
         for name, value in found.slots.items():
@@ -144,6 +130,43 @@ def parse(
             print(f"  tag: {' '.join(tag.split())}")
     if not found:
         options.note(f"no match: {opened.explain_rejection(text)}")
+        raise typer.Exit(1)
+
+
+@app.command("test")
+def check_set(
+    grammar: File,
+    test_set: Annotated[
+        Path, typer.Argument(metavar="SET", help="A table or manifest with a `text` column.")
+    ],
+    slots: options.Slots = None,
+    rules: options.Rules = None,
+    language: options.Language = None,
+    output: OutputFormat = Format.text,
+) -> None:
+    """Check sentences against their intents and slots, with no audio. Exit with 1 if any row fails.
+
+    A row whose intent or status is no_match must be refused.
+    """
+    opened = _open(grammar, slots, rules, language)
+
+    from recognizer.corpus.sentences import read_sentences
+    from recognizer.evaluation.sentences import check_sentence
+    from recognizer.evaluation.terminal import printable
+
+    sentences, failed = read_sentences(test_set), 0
+    for sentence in sentences:
+        if not (found := check_sentence(opened, sentence).differences):
+            continue
+        failed += 1
+        if output is Format.json:
+            record = {"line": sentence.line, "id": sentence.id, "text": sentence.text, "differences": found}
+            print(json.dumps(record, ensure_ascii=False))
+        else:
+            heading = f"{test_set}:{sentence.line or sentence.id}: {sentence.text}"
+            print("\n  ".join(map(printable, [heading, *found])))
+    options.note(f"{len(sentences) - failed:,} passed, {failed:,} failed")
+    if failed:
         raise typer.Exit(1)
 
 

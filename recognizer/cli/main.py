@@ -23,6 +23,7 @@ from recognizer.cli import (
     serve,
     train,
     tune,
+    workbench,
 )
 from recognizer.support.errors import InputError
 
@@ -33,10 +34,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (decode, live, serve, evaluate, score, tune, train, enroll, align, pronounce, dtw):
+for module in (decode, workbench, live, serve, evaluate, score, tune, train, enroll, align, pronounce, dtw):
     app.add_typer(module.app)
 app.add_typer(
-    grammar.app, name="grammar", help="List, check, parse, sample and draw grammars.", no_args_is_help=True
+    grammar.app,
+    name="grammar",
+    help="List, check, parse, test, sample and draw grammars.",
+    no_args_is_help=True,
 )
 app.add_typer(lm.app, name="lm", help="Train and measure n-gram language models.", no_args_is_help=True)
 

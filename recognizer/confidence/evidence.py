@@ -4,6 +4,7 @@ A frame's *excess* is its cost above the background, which can say anything. Cos
 contrast, and sums are for frames of 20 ms, so that the evidence has one scale for all models.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from recognizer.search.trace import DROPPED, Trace
 from recognizer.support.jit import kernel
 
 _KINDS = "is_word is_garbage is_weak is_free is_enrolled is_first is_last at_cut lost passed_over pause frames phones clarity softness gain background hesitation choice has_opinion tokens all_phones usual_excess all_gain all_clarity speech_background pause_background usual_surprise has_loop is_spotted is_aligned is_foreign"
-_AGAINST = "excess worst_phone worst_stretch own_stretch sure_stretch audible_stretch unspoken left_out audible_left_out shortfall overrun loop_gain audible_loop_gain word_rival rival unfinished surprise onset_surprise differs transcript_gain"
+_AGAINST = "excess worst_phone worst_stretch own_stretch sure_stretch audible_stretch unspoken left_out audible_left_out shortfall overrun loop_gain audible_loop_gain word_rival rival unfinished surprise onset_surprise differs transcript_gain tail_word soft_edge"
 EVIDENCE = np.dtype([(name, "f4") for name in (_KINDS + " " + _AGAINST).split()])
 AGAINST = frozenset(_AGAINST.split())
 """The evidence that can only speak against a word or gap."""
@@ -24,7 +25,8 @@ _FRAME_SECONDS = 0.02
 _ALLOWANCE, _SURE_ALLOWANCE = 0.12, 0.7
 _STILLEST = 0.6  # real pauses seldom cost less
 _AUDIBLE = 1.5  # bels above the noise, from where a sound counts in full
-_LONGEST_PAUSE, _LONGEST_STRETCH = 10, 500  # frames
+_LEAST_GAIN = -2.0  # a transcript that fits far worse says no more for the path
+_EDGE, _LONGEST_PAUSE, _LONGEST_STRETCH = 10, 10, 500  # frames
 
 
 class Path(NamedTuple):
@@ -116,6 +118,19 @@ class Comparison:
         audible = _run_sums(saved * np.maximum(self._audibility, 0.05))
         self.evidence["audible_loop_gain"] = _maxima(audible, self._edges)
 
+    def add_cuts(self, cuts: Sequence[bool], tail: np.ndarray, loop: Trace | None) -> None:
+        """Whether the audio was only trimmed to whole words, where the path takes it to be cut within one."""
+        evidence, softness = self.evidence, self._heard.softness
+        passed, reach = tail & self._passed & self._heard.is_speech, round(_EDGE / self._step)
+        for is_cut, places, edge in zip(
+            cuts, (slice(2), slice(-2, None)), (softness, softness[::-1]), strict=True
+        ):
+            evidence["at_cut"][places] += is_cut
+            is_used = evidence["lost"][places] + [passed.any() and places.start is None, 0] > 0
+            evidence["soft_edge"][places] = 3 * (edge[0] - edge[:reach].min()) * is_used
+        if loop is not None:
+            evidence["tail_word"][0] = max(self._step * (self._costs - self._in_units(loop))[passed].sum(), 0)
+
     def add_transcript(self, transcript: Trace | None, places: list[int]) -> None:
         """`places` are where it has other words. Those that adjoin share what it saves there."""
         differs = np.zeros(len(self.evidence), bool)
@@ -124,7 +139,7 @@ class Comparison:
         if transcript is not None:
             differs[::2] |= np.convolve(differs, np.ones(3), "same")[::2] > 0
             saved = _sums(self._saved(transcript), self._edges)
-            self.evidence["transcript_gain"] = _run_sums(np.where(differs, saved + 1e-4, 0))
+            self.evidence["transcript_gain"] = _run_sums(np.where(differs, saved + 1e-4, 0)).clip(_LEAST_GAIN)
 
     def _in_units(self, trace: Trace) -> np.ndarray:
         return judged_costs(self._model, trace.rows, trace.costs) / cost_scale(self._model).contrast

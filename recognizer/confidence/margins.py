@@ -25,8 +25,11 @@ def differing_places(best: Sequence[str], rival: Sequence[str]) -> list[int]:
     return [2 * edit.src_pos + (edit.tag != "insert") for edit in Levenshtein.editops(best, rival)]
 
 
-def sounds_the_same(best: Hypothesis, rival: Hypothesis) -> bool:
-    return abs(best.acoustic_cost - rival.acoustic_cost) < 1e-2
+def sounds_the_same(lattice: Lattice, best: Hypothesis, rival: Hypothesis) -> bool:
+    ours, theirs = (
+        units[units >= FIRST_SPEECH_UNIT] for units in (lattice.units[best.links], lattice.units[rival.links])
+    )
+    return np.array_equal(ours, theirs)
 
 
 @kernel

@@ -42,7 +42,8 @@ def corpus_files(paths: Iterable[Path], recordings: Iterable[Recording] = ()) ->
     yield from (recording.audio for recording in recordings)
 
 
-def _read(path: Path) -> list[Recording]:
+def read_layout(path: Path) -> list[Recording] | None:
+    """None if the path is no other toolkit's corpus, but a file of rows."""
     suffix = path.suffix.lower()
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
         return _read_folder(path)
@@ -58,9 +59,19 @@ def _read(path: Path) -> list[Recording]:
         return stm_recordings(path)
     if suffix in (".xlsx", ".xls", ".ods"):
         raise InputError("save the sheet as CSV (UTF-8)", path)
+    return None
+
+
+def is_json(text: str, path: Path) -> bool:
+    return looks_like_json(text) or path.suffix.lower() in (".json", ".jsonl") or not text.strip()
+
+
+def _read(path: Path) -> list[Recording]:
+    if (recordings := read_layout(path)) is not None:
+        return recordings
     text = read_text(path)
     folder = path.absolute().parent
-    if looks_like_json(text) or suffix in (".json", ".jsonl") or not text.strip():
+    if is_json(text, path):
         return recordings_from_rows(json_rows(text, path), path, [folder, Path.cwd()])
     table = corpus_table(text)
     if table is None:

@@ -27,6 +27,8 @@ class Recording:
     alternatives: str | None = None
     """A reference with sclite's ``{ a / b }``, of which `text` has the first."""
     language: str | None = None
+    rules: tuple[str, ...] = ()
+    """The grammar's rules that are active for it, if not the usual ones."""
 
 
 def locate(name: str, folders: Sequence[Path], suffixes: Sequence[str] = ("",)) -> Path:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -26,6 +26,8 @@ _NAMES = {
     "end": "end endtime",
     "duration": "duration",
     "status": "status",
+    "rules": "rules rule activerules",
+    "typed": "typed",
 }
 _FIELDS = {name: (field, rank) for field, names in _NAMES.items() for rank, name in enumerate(names.split())}
 _UNIT = re.compile(r"\((s|sec|seconds)\)")
@@ -40,6 +42,30 @@ class Record(NamedTuple):
     def string(self, field: str, path: Path) -> str | None:
         value = self.fields.get(field)
         return None if value is None else _string(value, field, path, self.line)
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it is marked as not in the grammar."""
+        return any(_plain(str(self.fields.get(field))) == "nomatch" for field in ("status", "intent"))
+
+    def rules(self, path: Path) -> tuple[str, ...]:
+        given = self.fields.get("rules") or []
+        texts = [
+            _string(each, "rules", path, self.line)
+            for each in (given if isinstance(given, list) else [given])
+        ]
+        return tuple(name for text in texts for name in re.split(r"[\s,;|]+", text) if name)
+
+    def slots(self, path: Path) -> dict[str, str] | None:
+        slots = self.fields.get("slots")
+        if slots is None:
+            return None
+        try:
+            pairs = (json.loads(slots) if isinstance(slots, str) else slots).items()
+        except (ValueError, AttributeError, RecursionError) as error:
+            cause = '`slots` must be a JSON object such as {"size": "large"}'
+            raise InputError(cause, path, self.line) from error
+        return {name: _string(value, name, path, self.line) for name, value in pairs if value is not None}
 
 
 def looks_like_json(text: str) -> bool:
@@ -69,15 +95,20 @@ def json_rows(text: str, path: Path) -> Iterator[Record]:
         raise InputError("truncated: the array is never closed", path, line)
 
 
-def corpus_table(text: str) -> Table | None:
-    """None if no early line names the columns of a corpus."""
+def corpus_table(text: str, needed: Set[str] = frozenset({"id", "text"})) -> Table | None:
+    """None if no early line names the columns of a corpus: that of the audio, or those `needed`."""
 
     def headings(cells: list[str]) -> int:
         fields = _field_names(tuple(cells))
-        return len(fields) if "audio" in fields or {"id", "text"} <= fields.keys() else 0
+        return len(fields) if "audio" in fields or needed <= fields.keys() else 0
 
     table = find_table(text, headings)
     return table if table.header else None
+
+
+def slot_columns(table: Table) -> dict[str, int]:
+    names = table.header.cells if table.header else []
+    return {found[1]: at for at, name in enumerate(names) if (found := _SLOT_COLUMN.fullmatch(name))}
 
 
 def is_common_voice(table: Table) -> bool:
@@ -91,7 +122,7 @@ def table_rows(table: Table, path: Path) -> Iterator[Record]:
     for column in columns.values():
         if spellings[_plain(names[column])] > 1:
             raise InputError(f"two columns are named {names[column]!r}", path, header_line)
-    slot_columns = {m[1]: i for i, name in enumerate(names) if (m := _SLOT_COLUMN.fullmatch(name))}
+    of_slots = slot_columns(table)
     width = max(column for column, name in enumerate(names) if name) + 1
     # Common Voice's own tables hold unpaired quotes. A copy saved with quoted headings has them paired.
     quoted = not is_common_voice(table) or table.separator != "\t" or '"path"' in table.text[:1000]
@@ -107,7 +138,7 @@ def table_rows(table: Table, path: Path) -> Iterator[Record]:
             raise InputError(f"{len(cells)} cell(s) under {width} headings", path, line)
         cells += [""] * (width - len(cells))
         fields: dict[str, Any] = {field: cells[column] or None for field, column in columns.items()}
-        if slots := {name: cells[column] for name, column in slot_columns.items() if cells[column]}:
+        if slots := {name: cells[column] for name, column in of_slots.items() if cells[column]}:
             fields["slots"] = slots
         if "text" in fields and not (fields["text"] or fields.get("intent") or fields.get("slots")):
             fields["text"] = ""
@@ -134,6 +165,8 @@ def recordings_from_rows(rows: Iterable[Record], path: Path, folders: list[Path]
     lines, unnamed = [], {}
     for row in rows:
         audio = (row.string("audio", path) or "").strip()
+        if not audio and row.fields.get("typed") is True:  # a sentence for `grammar test`
+            continue
         if not audio:
             raise InputError("no audio file is named (field `audio`)", path, row.line)
         start, end = row_times(row, path)
@@ -143,8 +176,13 @@ def recordings_from_rows(rows: Iterable[Record], path: Path, folders: list[Path]
             unnamed[len(recordings)] = default_id(audio, start, with_folders=True)
         text, speaker, intent = (row.string(field, path) for field in ("text", "speaker", "intent"))
         language = code if isinstance(code := row.fields.get("language"), str) else None
-        labels = (text, speaker or None, intent or None, _slots(row, path))
-        recordings.append(Recording(name, locate(audio, folders), *labels, start, end, language=language))
+        labels = (text, speaker or None, intent or None, row.slots(path))
+        labels = ("", speaker or None, None, None) if row.is_outside else labels
+        recordings.append(
+            Recording(
+                name, locate(audio, folders), *labels, start, end, language=language, rules=row.rules(path)
+            )
+        )
         lines.append(row.line)
     uses = Counter(recording.id for recording in recordings)
     for index, longer_name in unnamed.items():
@@ -166,17 +204,6 @@ def row_times(row: Record, path: Path) -> tuple[float | None, float | None]:
     if start is not None and end is None and (length := seconds(row.fields.get("duration"), path, row.line)):
         end = start + length
     return start, end
-
-
-def _slots(row: Record, path: Path) -> dict[str, str] | None:
-    slots = row.fields.get("slots")
-    if slots is None:
-        return None
-    try:
-        pairs = (json.loads(slots) if isinstance(slots, str) else slots).items()
-    except (ValueError, AttributeError, RecursionError) as error:
-        raise InputError('`slots` must be a JSON object such as {"size": "large"}', path, row.line) from error
-    return {name: _string(value, name, path, row.line) for name, value in pairs if value is not None}
 
 
 def _string(value: object, field: str, path: Path, line: int) -> str:

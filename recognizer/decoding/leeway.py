@@ -37,17 +37,17 @@ class Leeway:
         self.other_talk = around(levels, round(_NEAR / seconds)).max(axis=1) < levels.max() - _OWN
         """The frames in which the loudest talker is not speaking, if anybody else is."""
         self.other_talk &= np.count_nonzero(self.other_talk & speech) * seconds >= LEAST_SPEECH
-        self.passable = self.other_talk.copy()
-        self.passable[: round(_TAIL / seconds)] |= self.cuts[0]
+        self.tail = np.arange(len(heard)) < round(_TAIL / seconds) * self.cuts[0]
+        self.passable = self.other_talk | self.tail
 
     def __bool__(self) -> bool:
         return any(self.cuts) or bool(self.passable.any())
 
-    def costs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """The cost matrices of the audio, changed to allow for all this."""
+    def costs(self, blocks: Iterable[np.ndarray], beyond: bool = True) -> Iterator[np.ndarray]:
+        """The cost matrices of the audio, changed to allow for all this; or only for what is not `beyond` it."""
         start = 0
         for block in blocks:
-            if self._before and not start:
+            if beyond and self._before and not start:
                 yield self._lost(self._before, block.shape[1], 0)
             passable, start = self.passable[start:][: len(block)], start + len(block)
             if passable.any():
@@ -55,15 +55,14 @@ class Leeway:
                 passing = block[passable, BACKGROUND] + _PASSING_COST * self._unit
                 block[passable, SILENCE] = np.minimum(block[passable, SILENCE], passing)
             yield block
-            if self._after and start == self._count:
+            if beyond and self._after and start == self._count:
                 yield self._lost(self._after, block.shape[1], -1)
 
-    def real_frames(self, frames: np.ndarray) -> np.ndarray:
-        """From the search's count of frames to the audio's."""
-        return (frames - self._before).clip(0, self._count)
-
     def trimmed(self, lattice: Lattice | None) -> Lattice | None:
-        return lattice and replace(lattice, node_frames=self.real_frames(lattice.node_frames))
+        """With the audio's count of frames in place of the search's."""
+        return lattice and replace(
+            lattice, node_frames=(lattice.node_frames - self._before).clip(0, self._count)
+        )
 
     def _lost(self, count: int, columns: int, edge: int) -> np.ndarray:
         cost = _LOST_COST + _COST_OF_A_BEL * max(self._softness[edge] - _LOUD_EDGE, 0)

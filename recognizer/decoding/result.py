@@ -108,6 +108,8 @@ class Result:
     alignment: FrameAlignment | None = field(default=None, repr=False, compare=False)
     evidence: "np.ndarray | None" = field(default=None, repr=False, compare=False)
     """A record for each gap and word of the best hypothesis, in turn."""
+    best_words: list[Word] = field(default_factory=list, repr=False, compare=False)
+    """Those of the best hypothesis with their confidences, match or not."""
     explanation: list[tuple[str, float]] = field(default_factory=list, repr=False, compare=False)
     """For each of them its word, or nothing for a gap, and the chance that it is harmless."""
 

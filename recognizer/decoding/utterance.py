@@ -125,12 +125,12 @@ class Utterance:
                 verdict = Verdict(decoder, settings, hearing, search)
         return verdict
 
-    def _searched(self, search: Search, leeway: Leeway) -> Search:
+    def _searched(self, search: Search, leeway: Leeway, beyond: bool = True) -> Search:
         blocks = (
             self._costs[number] if number < len(self._costs) else self._decoder.scorer.costs(block)
             for number, block in enumerate(self._frames)
         )
-        for costs in leeway.costs(blocks):
+        for costs in leeway.costs(blocks, beyond):
             search.advance(costs)
         return search
 
@@ -145,11 +145,10 @@ class Utterance:
             drop_cost=settings.drop_cost,
             band=settings.band,
         )
-        if (
-            path := self._searched(decoder.search(narrow, 0.0, decoder.loop), leeway).complete_path()
-        ) is None:
+        search = self._searched(decoder.search(narrow, 0.0, decoder.loop), leeway, beyond=False)
+        if (path := search.complete_path()) is None:
             return None
-        units, ends = decoder.loop.arcs["unit"][path.arcs], leeway.real_frames(path.ends)
+        units, ends = decoder.loop.arcs["unit"][path.arcs], path.ends
         return trace_path(
             heard.frames, decoder.model.templates, units, ends, settings.band, settings.drop_cost
         )

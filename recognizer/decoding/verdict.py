@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,8 +102,6 @@ class Verdict:
         evidence["is_free"][
             [2 * word + side for word in meaning.free_words for side in range(3)] if grammar else ...
         ] = 1
-        evidence["at_cut"][:2] += hearing.leeway.cuts[0]
-        evidence["at_cut"][-2:] += hearing.leeway.cuts[1]
         evidence["choice"] = min(max(best.graph_cost / len(best.words), 0), _MOST_CHOICE)
         evidence["unfinished"] = max(best.cost - self._leading_cost, 0) / self._unit
         nearest = margins.word_margins(lattice, best, self._path.spans) / self._unit
@@ -115,6 +114,8 @@ class Verdict:
             evidence["rival"][places] = np.maximum(evidence["rival"][places], nearness)
         if hearing.loop is not None:
             comparison.add_loop(hearing.loop)
+        if any(hearing.leeway.cuts):
+            comparison.add_cuts(hearing.leeway.cuts, hearing.leeway.tail, hearing.loop)
         if self._ignored.any():
             self._ignored = self._ignored & np.repeat(units < FIRST_SPEECH_UNIT, np.diff(ends, prepend=0))
         if self.has_speech and (opinion := self.opinion):
@@ -128,7 +129,7 @@ class Verdict:
             meaning, margin = self._meaning(rival.words), (rival.cost - best.cost) / self._unit
             if DICTATION in rival.words or gist(meaning) == gist(self._meaning(best.words)):
                 continue
-            if margins.sounds_the_same(best, rival):
+            if margins.sounds_the_same(lattice, best, rival):
                 self._homophones.append((math.exp(best.graph_cost - rival.graph_cost), meaning))
             else:
                 yield margin, rival
@@ -146,7 +147,12 @@ class Verdict:
         meaning, path = self._meaning(self.words), self._path
         spoken = (path.units > 0) & (np.diff(path.ends, prepend=0) > 0)
         excess = path.trace.costs - self._heard.background * self._unit
+        chances = judgement.right[1::2][[word != GARBAGE for word in self.words]].tolist()
+        words = [
+            replace(w, confidence=chance) for w, chance in zip(common["nbest"][0].words, chances, strict=True)
+        ]
         common |= {
+            "best_words": words,
             "confidence": judgement.confidence,
             "match_score": self.match_score,
             "slot_confidences": {
@@ -164,11 +170,6 @@ class Verdict:
             return Result(
                 "no_match", reason="tag_failed", error=meaning.error, heard=self._transcript(), **common
             )
-        chances = [
-            chance
-            for word, chance in zip(self.words, judgement.right[1::2].tolist(), strict=True)
-            if word != GARBAGE
-        ]
         return Result(
             "match",
             meaning.text,
@@ -176,10 +177,7 @@ class Verdict:
             slots=dict(meaning.slots),
             tags=meaning.tags,
             value=meaning.value,
-            words=[
-                Word(w.word, w.start, w.end, chance)
-                for w, chance in zip(common["nbest"][0].words, chances, strict=True)
-            ],
+            words=words,
             dropped=_interruptions(path.trace.rows == DROPPED, self._model.front_end.frame_seconds),
             garbage=self._garbage(),
             heard=self._transcript() if GARBAGE in self.words else None,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from recognizer.corpus import Recording, normalized_words
+from recognizer.corpus.sentences import Sentence
 from recognizer.corpus.text import normalized_form, without_noise_marks
 from recognizer.decoding.decoder import Decoder
 from recognizer.decoding.result import Alternative
@@ -33,6 +34,12 @@ class Answer:
     """`heard`, if it was refused and is no sentence of the grammar."""
     unknown_words: list[str] = field(default_factory=list)
     """Those of `outside` that the grammar or n-gram lacks."""
+    reason: str | None = None
+    doubtful: list[str] = field(default_factory=list)
+    words: list[tuple[str, float]] = field(default_factory=list)
+    """The best hypothesis's, with their confidences."""
+    unsayable: str | None = None
+    """Where the reference leaves the grammar, if it does."""
 
 
 def should_reject(recording: Recording) -> bool:
@@ -78,7 +85,7 @@ class MeaningCheck(NamedTuple):
 
 
 def check_meaning(
-    recording: Recording, intent: str | None, slots: Mapping[str, str], normalize: bool
+    recording: Recording | Sentence, intent: str | None, slots: Mapping[str, str], normalize: bool
 ) -> MeaningCheck:
     def same(wanted: str, given: str | None) -> bool:
         if given is None or not normalize:

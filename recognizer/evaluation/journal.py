@@ -45,6 +45,7 @@ def recording_key(recording: Recording, condition: object) -> str:
         recording.start,
         recording.end,
         recording.channel,
+        (recording.intent, recording.slots, recording.rules),
         version,
         condition,
     )

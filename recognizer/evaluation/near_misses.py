@@ -15,7 +15,7 @@ from recognizer.decoding.result import Result
 from recognizer.evaluation.answer import is_right
 from recognizer.evaluation.noise import Noise
 from recognizer.evaluation.report import Share
-from recognizer.evaluation.runner import Progress, heard_samples, no_progress
+from recognizer.evaluation.runner import Progress, heard_samples, no_progress, with_rules
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
 
@@ -39,12 +39,25 @@ def near_misses(
     progress: Progress = no_progress,
 ) -> dict[str, Share]:
     """How many of each kind were accepted. Only recordings that are recognised rightly give trials."""
+    chosen = random.Random(0).sample(list(recordings), min(len(recordings), MOST_RECORDINGS))
+    shares = {kind: Share() for kind in ("word_missing", "broken_off", "two_in_one")}
+    for rules in dict.fromkeys(each.rules for each in chosen):
+        own = [each for each in chosen if each.rules == rules]
+        _add_trials(with_rules(recognizer, rules), own, noise, progress, shares)
+    return shares
+
+
+def _add_trials(
+    recognizer: Recognizer,
+    chosen: list[Recording],
+    noise: Noise | None,
+    progress: Progress,
+    shares: dict[str, Share],
+) -> None:
     grammar = recognizer.graph.grammar
     if grammar is None:
         raise InputError("near misses need a grammar, since an n-gram accepts any words")
-    chosen = random.Random(0).sample(list(recordings), min(len(recordings), MOST_RECORDINGS))
     known = list(_recognised(recognizer, progress(chosen, "near misses", len(chosen)), noise))
-    shares = {kind: Share() for kind in ("word_missing", "broken_off", "two_in_one")}
     by_word = defaultdict(list)
     for each in known:
         by_word[fold(_content_word(recognizer, each))].append(each)
@@ -66,7 +79,6 @@ def near_misses(
         if not grammar.accepts(each.words + following.words):
             joined = np.concatenate([samples, heard_samples(following.recording, noise)])
             shares["two_in_one"].add(recognizer.decode(joined).status == "match")
-    return shares
 
 
 def cut_before(samples: np.ndarray, result: Result, word: int) -> np.ndarray:

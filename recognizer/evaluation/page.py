@@ -1,16 +1,14 @@
 """The report as one self-contained HTML page, with no script in it."""
 
 import base64
-import io
-import wave
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
-import numpy as np
 
 from recognizer.audio import SAMPLE_RATE
+from recognizer.audio.writer import wav_bytes
 from recognizer.corpus import Recording
 from recognizer.evaluation import summary
 from recognizer.evaluation.noise import Noise
@@ -32,6 +30,8 @@ class Chart(NamedTuple):
     y_ticks: list[tuple[float, str]]
     line: list[tuple[float, float]]
     marks: list[tuple[float, float, str]]
+    hints: Sequence[str] = ()
+    """For each point of the line, what pointing at it shows."""
 
 
 def render_page(title: str, facts: Mapping[str, str], runs: Sequence[tuple[Report, Noise | None]]) -> str:
@@ -64,16 +64,20 @@ def _clip(recording: Recording, noise: Noise | None) -> str | None:
         samples = heard_samples(recording, noise)[: _CLIP_SECONDS * SAMPLE_RATE]
     except InputError:
         return None
-    content = io.BytesIO()
-    with wave.open(content, "wb") as file:
-        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-        file.writeframes((samples * 32767 / np.abs(samples).max(initial=1.0)).astype(np.int16).tobytes())
-    return base64.b64encode(content.getvalue()).decode()
+    return base64.b64encode(wav_bytes(samples)).decode()
 
 
 def _percent_axis(highest: float) -> tuple[float, list[tuple[float, str]]]:
     step = next((step for step in _TICK_STEPS if 4 * step >= highest), highest / 4)
     return 4 * step, [(tick / 4, f"{100 * step * tick:g}%") for tick in range(5)]
+
+
+def _thinned(points: list) -> list:
+    return [*points[:: len(points) // _CURVE_POINTS + 1], points[-1]]
+
+
+def _hints(points: Sequence[tuple[float, float, float]]) -> list[str]:
+    return [f"threshold {threshold:.4f}: {x:.1%}, {y:.1%}" for threshold, x, y in points]
 
 
 def _trade_off_chart(report: Report) -> Chart | None:
@@ -84,20 +88,18 @@ def _trade_off_chart(report: Report) -> Chart | None:
     # Zoom in on the corner where a threshold is worth choosing.
     equal_error = min(max(point[1:]) for point in points)
     top, ticks = _percent_axis(min(1.0, max(0.05, 4 * equal_error, 1.2 * accepts, 1.2 * rejects)))
+    points = _thinned(points)
     line = [(point.false_accept_rate / top, point.false_reject_rate / top) for point in points]
-    line = [*line[:: len(line) // _CURVE_POINTS + 1], line[-1]]
     marks = [(accepts / top, rejects / top, "this run")]
-    return Chart("false accepts", "false rejects", ticks, ticks, line, marks)
+    return Chart("false accepts", "false rejects", ticks, ticks, line, marks, _hints(points))
 
 
 def _match_chart(report: Report) -> Chart:
-    curve = report.match_curve()
+    curve = _thinned(report.match_curve())
     top, x_ticks = _percent_axis(max(wrong for _, wrong, _ in curve))
-    line = [
-        (wrong / top, right) for _, wrong, right in [*curve[:: len(curve) // _CURVE_POINTS + 1], curve[-1]]
-    ]
+    line = [(wrong / top, right) for _, wrong, right in curve]
     marks = [((report.wrong_matches.rate or 0) / top, report.right_matches.rate or 0, "this run")]
-    return Chart("wrong matches", "right matches", x_ticks, _percent_axis(1)[1], line, marks)
+    return Chart("wrong matches", "right matches", x_ticks, _percent_axis(1)[1], line, marks, _hints(curve))
 
 
 def _noise_chart(reports: list[Report]) -> Chart | None:

@@ -2,6 +2,7 @@
 
 from array import array
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ from recognizer.evaluation.answer import (
 )
 from recognizer.evaluation.edits import Column
 from recognizer.evaluation.scoring import CONFUSIONS_LISTED, Score, Shortlist
+
+THRESHOLDS = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 @dataclass(slots=True)
@@ -87,6 +90,10 @@ class Report:
         self.right_scores, self.wrong_scores = array("d"), array("d")
         self.said_outside: Counter[str] = Counter()
         self.unknown_words: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()
+        self.doubtful: Counter[str] = Counter()
+        self.unsayable: list[tuple[str, str, str]] = []
+        """The references that the grammar cannot say: id, text, and where it leaves the grammar."""
         self.near_misses: dict[str, Share] = {}
         self.audio_seconds = self.cpu_seconds = 0.0
         self.resumed = 0
@@ -99,6 +106,10 @@ class Report:
             self.failed.append((recording.id, answer.error))
         self.said_outside.update([answer.outside] * bool(answer.outside))
         self.unknown_words.update(answer.unknown_words)
+        self.reasons.update([answer.reason] if answer.reason else [])
+        self.doubtful.update(answer.doubtful)
+        if answer.unsayable:
+            self.unsayable.append((recording.id, recording.text or "", answer.unsayable))
         if not is_labelled(recording):
             self.unlabelled += 1
             return
@@ -189,12 +200,15 @@ class Report:
     def trade_off(self) -> list[OperatingPoint]:
         return trade_off(self.speech_scores, self.other_scores)
 
-    def match_curve(self) -> list[tuple[float, float, float]]:
-        """(threshold, wrong matches, right matches), as shares of all labelled recordings."""
+    def match_curve(self, at: Sequence[float] = ()) -> list[tuple[float, float, float]]:
+        """(threshold, wrong matches, right matches), as shares of all labelled recordings.
+
+        By default there is a point for each score.
+        """
         right, wrong = np.sort(self.right_scores), np.sort(self.wrong_scores)
-        thresholds = np.unique(np.concatenate([right, wrong, [0.0, 1.0]]))
+        thresholds = np.array(at) if at else np.unique(np.concatenate([right, wrong, [0.0, 1.0]]))
         shares = [
-            (len(scores) - np.searchsorted(scores, thresholds)) / self.refusals.total
+            (len(scores) - np.searchsorted(scores, thresholds)) / max(self.refusals.total, 1)
             for scores in (wrong, right)
         ]
         return list(zip(thresholds.tolist(), *(share.tolist() for share in shares), strict=True))
@@ -230,6 +244,13 @@ class Report:
             "right_matches": self.right_matches.count,
             "wrong_matches": self.wrong_matches.count,
             "refusals": self.refusals.count,
+            "reasons": dict(self.reasons.most_common()),
+            "doubtful": dict(self.doubtful.most_common()),
+            "unsayable": [{"id": name, "text": text, "why": why} for name, text, why in self.unsayable],
+            "thresholds": [
+                {"threshold": threshold, "right_matches": right, "wrong_matches": wrong}
+                for threshold, wrong, right in self.match_curve(THRESHOLDS)
+            ],
             "near_misses": {
                 kind: {"trials": s.total, "accepted": s.count} for kind, s in self.near_misses.items()
             },

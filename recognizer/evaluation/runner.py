@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ def evaluate(
     saved = journal or ()
     waiting = (recording for recording, key in zip(recordings, keys, strict=True) if key not in saved)
     job = Job(recognizer, normalize, noise)
-    with closing(map_in_order(_answer, job, waiting, jobs=jobs, scheduler=scheduler)) as answers:
+    with closing(map_in_order(answer_for, job, waiting, jobs=jobs, scheduler=scheduler)) as answers:
         for recording, key in progress(zip(recordings, keys, strict=True), condition_name(report), len(keys)):
             if journal and key in journal:
                 answer = journal.read(key)
@@ -78,6 +78,12 @@ def require_labels(recordings: Sequence[Recording], path: Path | None = None) ->
         raise InputError(
             'no recording has `text`, `intent` or `slots` ("text": "" marks one to reject)', path
         )
+
+
+@lru_cache(maxsize=256)
+def with_rules(recognizer: Recognizer, rules: tuple[str, ...]) -> Recognizer:
+    """For the `rules` of a recording."""
+    return recognizer.with_rules(rules) if rules else recognizer
 
 
 def heard_samples(recording: Recording, noise: Noise | None) -> np.ndarray:
@@ -127,12 +133,12 @@ class Job:
         return scored_words(text, self.normalize)
 
 
-def _answer(job: Job, recording: Recording) -> Answer:
+def answer_for(job: Job, recording: Recording) -> Answer:
     job.warm_up()
-    started = time.thread_time()
     try:
+        recognizer, started = with_rules(job.recognizer, recording.rules), time.thread_time()
         samples = heard_samples(recording, job.noise)
-        result = job.recognizer.decode(samples)
+        result = recognizer.decode(samples)
     except InputError as error:
         return Answer("error", error=str(error))
     spent = time.thread_time() - started
@@ -141,7 +147,7 @@ def _answer(job: Job, recording: Recording) -> Answer:
     if lattice is not None:
         if job.recognizer.settings.nbest == 1:  # listed off the clock, as `decode` would not list it
             costs: dict[str, float] = {}
-            meanings = Meanings(job.recognizer.decoder)
+            meanings = Meanings(recognizer.decoder)
             for path in lattice.nbest(_DEFAULT_NBEST):
                 costs.setdefault(meanings.of_other(path.words).text, path.cost)
             nbest = list(costs.items())
@@ -150,8 +156,11 @@ def _answer(job: Job, recording: Recording) -> Answer:
             fewest = lattice_errors(
                 lattice, wanted, lambda word: [] if word in ANY_SPEECH else job.split(word)
             )
-    grammar, outside = job.recognizer.graph.grammar, result.heard if result.status != "match" else None
+    grammar, outside = recognizer.graph.grammar, result.heard if result.status != "match" else None
     outside = "" if not outside or (grammar and grammar.accepts(outside.split(), typed=False)) else outside
+    is_best_right = bool(result.nbest) and is_right(
+        recognizer.decoder, recording, result.nbest[0], job.normalize
+    )
     return Answer(
         result.status,
         result.text,
@@ -162,9 +171,22 @@ def _answer(job: Job, recording: Recording) -> Answer:
         fewest,
         len(samples) / SAMPLE_RATE,
         spent,
-        best_is_right=bool(result.nbest)
-        and is_right(job.recognizer.decoder, recording, result.nbest[0], job.normalize),
+        best_is_right=is_best_right,
         heard=result.heard,
         outside=outside,
         unknown_words=[word for word in dict.fromkeys(outside.split()) if fold(word) not in job.vocabulary],
+        reason=result.reason,
+        doubtful=result.doubtful,
+        words=[(word.word, word.confidence or 0.0) for word in result.best_words],
+        unsayable=_why_unsayable(recognizer, recording, job),
     )
+
+
+def _why_unsayable(recognizer: Recognizer, recording: Recording, job: Job) -> str | None:
+    grammar, text = recognizer.graph.grammar, reference_text(recording)
+    if not (grammar and text and (words := job.split(text))):
+        return None
+    with suppress(InputError):  # a tag's fault, in a sentence that it has
+        if not (grammar.parse(text) or grammar.parse(words)):
+            return grammar.explain_rejection(text)
+    return None

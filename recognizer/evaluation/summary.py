@@ -1,10 +1,11 @@
 """Figures as rows of (name, value, detail), for the terminal and the page alike."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from recognizer.evaluation.answer import slot_value
 from recognizer.evaluation.edits import Counts
-from recognizer.evaluation.report import Mistake, Report, Share, best_point
+from recognizer.evaluation.report import THRESHOLDS, Mistake, Report, Share, best_point
 from recognizer.evaluation.scoring import Score
 
 _ACCEPT_LIMITS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.001, 0.0)
@@ -46,6 +47,10 @@ def score_figures(score: Score) -> list[Figure]:
     ]
 
 
+def _counts(lead: str, counts: Counter[str]) -> str:
+    return lead * bool(counts) + ", ".join(f"{name} {count:,}" for name, count in counts.most_common(5))
+
+
 def report_figures(report: Report) -> list[Figure]:
     def shares(*rows: tuple[str, Share, str]) -> list[Figure]:
         return [
@@ -68,7 +73,11 @@ def report_figures(report: Report) -> list[Figure]:
         ("Slots right", report.slots, ""),
         ("Right matches", report.right_matches, ""),
         ("Wrong matches", report.wrong_matches, ": accepted, with another meaning than was said"),
-        ("Refusals", report.refusals, ""),
+        (
+            "Refusals",
+            report.refusals,
+            _counts(": ", report.reasons) + _counts("; doubtful: ", report.doubtful),
+        ),
         *(
             (f"Accepted, {kind.replace('_', ' ')}", share, " near misses")
             for kind, share in report.near_misses.items()
@@ -79,6 +88,10 @@ def report_figures(report: Report) -> list[Figure]:
     if report.real_time_factor is not None:
         detail = f"{report.cpu_seconds:,.1f} CPU s for {report.audio_seconds:,.0f} s of audio"
         figures.append(Figure("Real-time factor", f"{report.real_time_factor:.4f}", detail))
+    if report.unsayable:
+        figures.append(
+            Figure("Outside the grammar", f"{len(report.unsayable):,}", "references that it cannot say")
+        )
     if report.failed:
         figures.append(Figure("Failed recordings", f"{len(report.failed):,}", "counted as errors"))
     if report.unlabelled:
@@ -140,15 +153,37 @@ def outside_tables(report: Report, count: int) -> list[list[list[str]]]:
     ]
 
 
+def unsayable_table(report: Report, count: int) -> list[list[str]]:
+    return [["id", "reference that the grammar cannot say", "why"], *map(list, report.unsayable[:count])]
+
+
+def match_table(report: Report) -> list[list[str]]:
+    return [["threshold", "right matches", "wrong matches", "refusals"]] + [
+        [f"{threshold:g}", percent(right), percent(wrong), percent(abs(1 - right - wrong))]
+        for threshold, wrong, right in report.match_curve(THRESHOLDS)
+    ]
+
+
 def remarks(mistake: Mistake) -> list[str]:
+    answer = mistake.answer
+    confidences = ", ".join(f"{word} {chance:.2f}" for word, chance in answer.words)
+    return [
+        *_faults(mistake),
+        *[f"confidences: {confidences}"] * bool(confidences),
+        *[f"the reference cannot be said: {answer.unsayable}"] * bool(answer.unsayable),
+    ]
+
+
+def _faults(mistake: Mistake) -> list[str]:
     """What went wrong beyond the words."""
     recording, answer, pair, meaning = mistake
     if answer.status != "match":
         best = f"; the best path was {answer.nbest[0][0]!r}" if answer.nbest else ""
         labels = ", ".join(f"{name}: {value}" for name, value in (recording.slots or {}).items())
-        rejection = f"rejected with match score {answer.match_score:.2f}{best}"
+        rejection = f"rejected with match score {answer.match_score:.2f} ({answer.reason}){best}"
         return [
             rejection,
+            *[f"doubtful: {', '.join(answer.doubtful)}"] * bool(answer.doubtful),
             *[f"the decoder heard {answer.heard!r}"] * bool(answer.heard),
             *[f"labelled {labels}"] * bool(labels),
         ]

@@ -83,6 +83,8 @@ def report_text(report: "Report", shown: int) -> str:
     if report.slot_confusions:
         parts.append(table(summary.slot_confusion_table(report, _ROWS_SHOWN // 2), [3]))
     parts += (table(rows, [1]) for rows in summary.outside_tables(report, _ROWS_SHOWN // 2))
+    if report.unsayable:
+        parts.append(table(summary.unsayable_table(report, _ROWS_SHOWN // 2)))
     return "\n\n".join([*parts, table(summary.report_figures(report), [1])])
 
 

@@ -22,7 +22,7 @@ from recognizer.evaluation.answer import (
 )
 from recognizer.evaluation.noise import Noise
 from recognizer.evaluation.report import OperatingPoint, best_point, trade_off
-from recognizer.evaluation.runner import Job, Progress, heard_samples, no_progress
+from recognizer.evaluation.runner import Job, Progress, heard_samples, no_progress, with_rules
 from recognizer.model import Settings
 from recognizer.support.errors import InputError
 from recognizer.support.parallel import map_in_order
@@ -300,6 +300,7 @@ def _samples(shared: tuple[_TuningJob, list[Noise | None]], recording: Recording
 
 def _rescored(shared: tuple[_TuningJob, Recognizer, list[Settings]], sample: _Sample) -> list[int]:
     job, recognizer, grid = shared
+    recognizer = with_rules(recognizer, sample.recording.rules)
     errors_of = partial(job.errors, sample.recording)
     without_states = sample.frames[
         :, : recognizer.model.front_end.dimension + 1
@@ -320,7 +321,7 @@ def _decoded(
     job, recognizers = shared
     job.warm_up()
     outcomes = []
-    for recognizer in recognizers:
+    for recognizer in (with_rules(each, sample.recording.rules) for each in recognizers):
         recognizer.decoder.layout(recognizer.settings.band)  # built on first use, which is not decoding
         started = time.thread_time()
         result = recognizer.decode_frames(sample.frames)

@@ -343,3 +343,10 @@ def _compute(action: Action, values: list[str]) -> _Piece:
     numbers = map(Decimal, values)
     total = sum(numbers, Decimal(0)) if action.name == "sum" else math.prod(numbers, start=Decimal(1))
     return _Piece(f"{total.normalize():f}", True, True)
+
+
+def parse_json(parse: Parse | None) -> dict[str, Any]:
+    if parse is None:
+        return {"status": "no_match", "text": "", "intent": None, "slots": {}, "value": None}
+    fields = {"text": parse.text, "intent": parse.intent, "slots": parse.slots, "value": parse.value}
+    return {"status": "match", **fields} | ({"tags": parse.tags} if parse.tags else {})

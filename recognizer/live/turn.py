@@ -62,6 +62,7 @@ def delayed(result: Result, seconds: float) -> Result:
     return replace(
         result,
         words=moved(result.words),
+        best_words=moved(result.best_words),
         garbage=moved(result.garbage),
         nbest=[replace(alternative, words=moved(alternative.words)) for alternative in result.nbest],
         dropped=[(start + seconds, end + seconds) for start, end in result.dropped],

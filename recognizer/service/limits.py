@@ -10,6 +10,7 @@ _STATUS = {
     "other-site": 403,
     "no-grammar": 404,
     "timeout": 408,
+    "changed": 409,
     "too-large": 413,
     "too-long": 413,
     "bad-tag": 422,

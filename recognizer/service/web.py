@@ -24,27 +24,15 @@ _DESCRIPTION = "Recognises the sentences of grammars. A WebSocket at `/` speaks 
 _FAREWELL_SECONDS = 1
 
 
-def web_app(catalog: Catalog, sessions: Sessions, access: Access) -> FastAPI:
+def guarded_app(sessions: Sessions, access: Access, **described: Any) -> FastAPI:
     app = FastAPI(
-        title="recognizer",
-        version=version("recognizer"),
-        description=_DESCRIPTION,
         # The pages of documentation would load scripts from other sites, and traces would hold the key.
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        **described,
     )
     app.add_middleware(Guard, access=access, sessions=sessions)
-    app.include_router(transcription_routes(catalog, sessions))
-
-    @app.get(HEALTH, summary="Whether it takes clients; it needs no key")
-    async def health() -> dict[str, Any]:
-        sessions.check_running()
-        return {"status": "ok", "clients": len(sessions)}
-
-    @app.websocket("/")
-    async def stream(socket: WebSocket) -> None:
-        await serve_socket(socket, catalog, sessions)
 
     @app.exception_handler(RequestValidationError)
     async def bad_form(request: Request, error: RequestValidationError) -> Response:
@@ -55,6 +43,24 @@ def web_app(catalog: Catalog, sessions: Sessions, access: Access) -> FastAPI:
         refusal = Refusal("bad-request", error.detail)
         refusal.status = error.status_code
         return error_response(refusal)
+
+    return app
+
+
+def web_app(catalog: Catalog, sessions: Sessions, access: Access) -> FastAPI:
+    app = guarded_app(
+        sessions, access, title="recognizer", version=version("recognizer"), description=_DESCRIPTION
+    )
+    app.include_router(transcription_routes(catalog, sessions))
+
+    @app.get(HEALTH, summary="Whether it takes clients; it needs no key")
+    async def health() -> dict[str, Any]:
+        sessions.check_running()
+        return {"status": "ok", "clients": len(sessions)}
+
+    @app.websocket("/")
+    async def stream(socket: WebSocket) -> None:
+        await serve_socket(socket, catalog, sessions)
 
     return app
 

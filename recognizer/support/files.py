@@ -10,6 +10,7 @@ import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
@@ -21,6 +22,7 @@ from recognizer.support.errors import InputError
 
 PathLike = str | os.PathLike[str]
 MEGABYTE = 1 << 20
+_unsaved: ContextVar[tuple[Path, bytes] | None] = ContextVar("unsaved", default=None)
 
 
 def bundled(*parts: str) -> Path:
@@ -34,8 +36,20 @@ def cache_folder() -> Path:
     return Path(os.environ.get("RECOGNIZER_CACHE") or platformdirs.user_cache_dir("recognizer"))
 
 
+@contextmanager
+def as_if_saved(path: Path, content: bytes) -> Iterator[None]:
+    """Within it, this thread reads `content` in place of that file's own."""
+    token = _unsaved.set((path.resolve(), content))
+    try:
+        yield
+    finally:
+        _unsaved.reset(token)
+
+
 def read_bytes(path: PathLike, limit: int = 512 * MEGABYTE) -> bytes:
     """The file's content; a file of more than `limit` bytes is refused."""
+    if (unsaved := _unsaved.get()) and unsaved[0] == Path(path).resolve():
+        return unsaved[1]
     try:
         with Path(path).open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > limit

@@ -19,6 +19,8 @@ STAKES = {
     "sentence": 22.0,
     "near sentence": 3.0,
     "hesitant": 6.0,
+    "cut": 12.0,
+    "after a tail": 12.0,
     "loop": 4.0,
     "garbage": 4.0,
     "dictation": 4.0,
@@ -86,10 +88,13 @@ def fit_calibration(
 def _limits(like: Weights) -> Iterator[Weights]:
     """The least weights and the greatest, so that evidence against a word never speaks for it."""
     against = np.flatnonzero(np.isin(EVIDENCE.names or (), list(AGAINST)))
+    word_rival = (EVIDENCE.names or ()).index("word_rival")
     for limit in (-np.inf, np.inf):
         hidden, output = np.full(like.hidden.shape, limit), np.full(like.output.shape, limit)
         if limit < 0:
             hidden[against] = output[against] = output[len(like.hidden) - 1 : -1] = 0
+        # Another word with the same meaning makes a word wrong, but spoils nothing.
+        hidden[word_rival] = output[word_rival, SPOILS] = 0
         yield like._replace(hidden=hidden, output=output)
 
 

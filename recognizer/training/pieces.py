@@ -152,7 +152,7 @@ class _Cutter(NamedTuple):
             yield CUT, self._said(first, end), self._frames(self._between(start + lost, stop), (0, 1))
         elif kind < 0.28:
             yield CUT, self._said(first, end), self._frames(self._between(start, stop - lost), (1, 0))
-        elif kind < 0.45 and end - first > 1 and other.words:
+        elif kind < 0.55 and end - first > 1 and other.words:
             word = max(other.words, key=lambda word: word.end - word.start)
             length = min(random.uniform(*_TAIL_SECONDS), 0.7 * (word.end - word.start))
             tail = other.samples[int((word.end - length) * SAMPLE_RATE) : int(word.end * SAMPLE_RATE)]

@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from recognizer.alignment.paths import Aligner, sentence_network, spotted
 from recognizer.alignment.spotting import candidate_paths, spotting_settings
 from recognizer.compiler.compiler import Compiler
+from recognizer.confidence.heard import is_speech
 from recognizer.confidence.margins import differing_places
 from recognizer.confidence.opinion import Opinion
 from recognizer.decoding.recognizer import Recognizer
@@ -20,6 +21,7 @@ from recognizer.grammar.tree import NULL, Node, Repeat, Rule, choice, sequence
 from recognizer.graph.acceptor import DICTATION, GARBAGE
 from recognizer.model import FIRST_SPEECH_UNIT, Model
 from recognizer.ngram import train_ngram
+from recognizer.search.scoring import Scorer
 from recognizer.support.errors import InputError
 from recognizer.training.pieces import CUT, Piece, Words, drawn_out
 
@@ -30,6 +32,8 @@ _CONTENT_SECONDS, _WEAK_SECONDS = 0.17, 0.13
 _SIMILAR_WORDS, _HESITANT_SHARE = 40, 0.5
 _PIECES_OF_A_UNIGRAM, _UNKNOWN_SHARE = 20, 0.12
 _SHARE_WITHOUT_DECODER, _OPINIONS_KEPT = 0.15, 24
+# In these the grammar has what was said, so that even one wrong phone is a wrong match.
+_SAYABLE = ("sentence", "loop")
 _ARTICLES = {"an": "a"}
 
 
@@ -40,6 +44,10 @@ class Trial(NamedTuple):
     """Whether it should be one; None where that is a matter of opinion."""
     wrong: np.ndarray
     """For each gap and word: whether something was said in the gap, or the word was not said."""
+
+
+def _is_spelled(piece: Piece) -> bool:
+    return len(piece.words) > 2 and max(map(len, piece.words)) == 1
 
 
 class Trials:
@@ -63,6 +71,7 @@ class Trials:
         words = [word for text in texts for word in text] + [word for piece in pieces for word in piece.words]
         self._running_words = [word for word in words if self._phones(word)]
         self._vocabulary = sorted(set(self._running_words))
+        self._letters = [word for word in self._vocabulary if len(word) == 1]
         self._vocabulary_phones = list(map(self._phones, self._vocabulary))
 
     def __iter__(self) -> Iterator[Trial]:
@@ -70,12 +79,16 @@ class Trials:
         short = [piece for piece in singles if len(self._phones(piece.words[0])) < 5]
         for number, piece in enumerate(self._pieces):
             self._done, self._has_decoder = number, self._random.random() > _SHARE_WITHOUT_DECODER
-            if number % 12 == 0 and short:
+            if number % 6 == 3 and short:
                 yield from self._string_trials(short)
             if len(piece.words) == 1:
                 yield from self._tiny_grammar_trials(piece, singles)
                 yield from self._part_trials(piece)
-            yield from self._loop_trials(piece) if number % 6 == 0 else self._sentence_trials(piece)
+            yield from (
+                self._loop_trials(piece)
+                if number % 6 == 0 or (number % 2 and _is_spelled(piece))
+                else self._sentence_trials(piece)
+            )
             if number % 3 == 0:
                 yield from self._spotting_trials(piece)
             if number % 10 == 1 and len(piece.words) > 2:
@@ -234,16 +247,19 @@ class Trials:
         if self._random.random() < 0.4:
             at = int(self._random.integers(len(chosen)))
             chosen.insert(at, chosen[at])
-        frames = np.concatenate(
-            [self._pick(piece.takes)[:, : self._model.front_end.dimension + 1] for piece in chosen]
-        )
+        dimension = self._model.front_end.dimension
+        frames = np.concatenate([self._pick(piece.takes)[:, : dimension + 1] for piece in chosen])
+        if self._random.random() < 0.5:  # trimmed, so that the first word could pass for a tail
+            costs = Scorer(self._model.templates, np.zeros(0, np.int32)).costs(frames[:, :dimension].copy())
+            frames = frames[is_speech(self._model, costs).argmax() :]
         yield from self._loop_trials(Piece(tuple(piece.words[0] for piece in chosen), (), [frames]))
 
     def _loop_trials(self, piece: Piece) -> Iterator[Trial]:
         """Any of some short words, as in digit strings and spelling: freely, and a set number of them."""
         words, count = piece.words, len(piece.words)
         short = [w for w in self._others("", 4 * self._pick(_LOOP_WORDS)) if len(self._phones(w)) < 5]
-        any_word = choice(dict.fromkeys([*words, *short[: self._pick(_LOOP_WORDS)]]))
+        others = self._letters if _is_spelled(piece) else short[: self._pick(_LOOP_WORDS)]
+        any_word = choice(dict.fromkeys([*words, *others]))
         free = self._recognizer(Repeat(any_word, 1, None))
         for frames in piece.takes:
             yield from self._trial("loop", free, words, frames)
@@ -388,6 +404,6 @@ class Trials:
             weak = recognizer.decoder.weak_words | ({"the", "of", "an"} if self._weak else set())
             if [word for word in heard if word not in weak] == [word for word in said if word not in weak]:
                 is_match = True if kind == "sentence" else None
-            elif phones_apart < 2:
+            elif phones_apart < 2 and kind not in _SAYABLE:
                 is_match = None
         yield Trial(kind, result.evidence, is_match, wrong)

@@ -85,13 +85,17 @@ class Source:
         self.rules[name] = Rule(name, body, public, str(self.path), line, word_lines)
 
 
+def codec_of(declared: str) -> str:
+    return _JAVA_ENCODINGS.get(declared.lower(), declared)
+
+
 def decode_declared(content: bytes, encoding: str | None, path: Path) -> str:
     """Decode as the file's header says. A byte-order mark overrules it."""
     if encoding is None or content.startswith(_BYTE_ORDER_MARKS) or re.fullmatch("(?i)utf-?8", encoding):
         text = decode_text(content, path)
     else:
         try:
-            text = decode_text(content.decode(_JAVA_ENCODINGS.get(encoding.lower(), encoding)).encode(), path)
+            text = decode_text(content.decode(codec_of(encoding)).encode(), path)
         except LookupError:
             raise InputError(f"unknown character encoding {encoding!r}", path, 1) from None
         except ValueError:

@@ -1,0 +1,1 @@
+"""The page in which a grammar is edited, tried and tested."""

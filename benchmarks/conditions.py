@@ -136,7 +136,9 @@ class Measurements:
 def main() -> None:
     parts = ["orders", "words", "clicks"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("systems", nargs="*", default=["accurate", "compact", "pocketsphinx"])
+    parser.add_argument(
+        "systems", nargs="*", default=["accurate", "compact", "pocketsphinx", "faster-whisper"]
+    )
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--half", choices=HALVES, default="report", help="of each dev set")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""Our models and PocketSphinx behind one interface, and the dev sets that the accuracy benchmarks share."""
+"""Our models and the peers behind one interface, and the dev sets that the accuracy benchmarks share."""
 
 import argparse
 import zlib
@@ -107,19 +107,24 @@ class Ours:
 class Peer:
     """PocketSphinx has no rejection to switch: any words that the grammar accepts are a match."""
 
+    def __init__(self, name: str) -> None:
+        self._name = name
+
     def open(
         self, grammar: Path | str | Grammar | None = None, phrases: Sequence[str] = (), **options: Any
     ) -> Decode:
-        from benchmarks.peers.pocketsphinx import PocketSphinx
+        grammar = phrase_grammar(phrases) if phrases else grammar
+        tree = read_grammar(grammar) if isinstance(grammar, Path | str) else grammar
+        peer: Any
+        if self._name == "pocketsphinx":
+            from benchmarks.peers.pocketsphinx import PocketSphinx
 
-        tree = (
-            phrase_grammar(phrases)
-            if phrases
-            else read_grammar(grammar)
-            if isinstance(grammar, Path | str)
-            else grammar
-        )
-        peer = PocketSphinx(tree, lm=options.get("lm"))
+            peer = PocketSphinx(tree, lm=options.get("lm"))
+        else:
+            from benchmarks.peers.whisper import FasterWhisper
+
+            assert tree, "it is only matched to grammars"
+            peer = FasterWhisper(tree, options.get("reject", True))
 
         def decode(source: Recording | np.ndarray, condition: float | Condition | None = None) -> Result:
             text = peer.decode(
@@ -135,7 +140,7 @@ class Peer:
 
 def system_parser(description: str | None, parts: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("system", help="compact, accurate, a model file, or pocketsphinx")
+    parser.add_argument("system", help="compact, accurate, a model file, pocketsphinx or faster-whisper")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--half", choices=HALVES, default="report", help="of each dev set")
     parser.add_argument("--plot", type=Path, help="where to draw the figure")
@@ -143,4 +148,4 @@ def system_parser(description: str | None, parts: Sequence[str]) -> argparse.Arg
 
 
 def open_system(name: str) -> Ours | Peer:
-    return Peer() if name == "pocketsphinx" else Ours(name)
+    return Peer(name) if name in ("pocketsphinx", "faster-whisper") else Ours(name)

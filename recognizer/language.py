@@ -37,7 +37,7 @@ class Language:
     blanks: bool = True
     """Whether blanks part its words."""
     is_measured: bool = False
-    """Whether docs/languages.md has figures for it."""
+    """Whether docs/results.md has figures for it."""
 
     @property
     def base(self) -> str:

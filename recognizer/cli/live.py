@@ -41,7 +41,8 @@ def listen(
     partial: Annotated[bool, typer.Option("--partial", help="Also give the words so far.")] = False,
     device: Annotated[str | None, typer.Option(help="A microphone's number, or part of its name.")] = None,
     rate: Annotated[
-        int | None, typer.Option(min=1, help="Sample rate. Default: 16000, or the microphone's.")
+        int | None,
+        typer.Option(min=1, help="Sample rate. Default: 16000; 8000 for G.711; or the microphone's."),
     ] = None,
     channels: Annotated[int, typer.Option(min=1, help="Channels in the audio.")] = 1,
     encoding: Annotated[

@@ -44,7 +44,7 @@ class Leeway:
         return any(self.cuts) or bool(self.passable.any())
 
     def costs(self, blocks: Iterable[np.ndarray], beyond: bool = True) -> Iterator[np.ndarray]:
-        """The cost matrices of the audio, changed to allow for all this; or only for what is not `beyond` it."""
+        """The audio's cost matrices, changed to allow for other talk, and perhaps for what lies `beyond`."""
         start = 0
         for block in blocks:
             if beyond and self._before and not start:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.special import expit
 
 from recognizer.confidence.evidence import AGAINST, EVIDENCE, inputs
 from recognizer.confidence.judge import OUTPUTS, SPOILS, WRONG, Weights
@@ -137,7 +136,8 @@ class _Loss:
 
     def __call__(self, weights: Weights) -> tuple[float, np.ndarray]:
         hidden, logits = weights.layers(self._scaled)
-        harm, chances = np.logaddexp(0, logits), expit(logits)
+        harm = np.log1p(np.exp(logits.clip(-40, 40)))
+        chances = -np.expm1(-harm)
         blame = np.bincount(self._trial, harm[:, SPOILS] * self._suspect, len(self._fails)).clip(1e-12, 500)
         stakes = self._stakes[self._trial]
         value = (stakes * ~self._suspect) @ harm[:, SPOILS] - (self._stakes * self._fails) @ np.log(

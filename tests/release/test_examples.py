@@ -27,7 +27,7 @@ RELEASED_PAGES = (
 )
 LATER_PAGES = f"{RELEASED_PAGES} addresses home-assistant models rejection test-sets"
 # These wait for a microphone, a client or a cluster. Their own tests run them; here the options are checked.
-WAITING = re.compile(r"^recognizer (listen|serve)|--scheduler")
+WAITING = re.compile(r"^recognizer (listen|serve|workbench)|--scheduler")
 # What the pages say that their examples print.
 PRINTED = {
     "README.md": [
@@ -49,6 +49,7 @@ TEXTS = {
     "phone.gram": "public <call> = call <contact> {contact}; <contact> = siobhan; public <confirm> = yes;",
     "contacts.csv work.csv": "name,value\nAda,1\n",
     "cities.txt other-cities.txt": "boston\nnew york\n",
+    "sentences.csv": "text,intent\na large latte,order\n",
     "rooms.txt": "kitchen\n",
     "names.csv": "name,domain\nReading Lamp,light\n",
     "requests.txt held-out.txt": "fly to boston\nfly to new york at nine\n",
@@ -64,7 +65,7 @@ TEXTS = {
 }
 SOUNDS = {
     "coffee": "talk.wav lesson.wav order.wav request.wav all-day.wav all-day.opus b.wav kitchen.flac",
-    "latte": "a.wav word.wav call.wav",
+    "latte": "a.wav antwort.wav pin.wav word.wav call.wav",
     "nine": "take1.wav take2.wav take3.wav",
 }
 

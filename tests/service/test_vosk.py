@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import soundfile
@@ -191,5 +192,46 @@ def test_sigterm_lets_an_open_turn_finish(say, pcm, tmp_path):
                 assert next(each for each in replies(call, data[32000:]) if "text" in each)["text"] == LATTE
             assert server.wait(20) == 0
             assert not re.search("s3cret|Traceback|leaked", server.stderr.read())
+        finally:
+            server.kill()
+
+
+def test_the_call_in_the_docs(say, press):
+    class Line:
+        """The caller answers each prompt a second after it begins."""
+
+        def __init__(self, *answers):
+            self.answers, self.prompts, self.is_playing = list(answers), [], False
+
+        def play(self, prompt):
+            self.prompts.append(prompt)
+            audio = soxr.resample(say(1.0, self.answers.pop(0), 7.0), 16000, 8000)
+            soundfile.write(file := io.BytesIO(), audio, 8000, "ULAW", format="RAW")
+            self.data = file.getvalue()
+
+        def stop_playing(self):
+            pass
+
+        def __iter__(self):
+            return (self.data[at : at + 160] for at in range(0, len(self.data), 160))
+
+    page = (Path(__file__).parents[2] / "docs" / "service.md").read_text(encoding="utf-8")
+    command, code = re.search(
+        r"### A call.*?```sh\nrecognizer (.*?)\n```.*?```python\n(.*?)```", page, re.S
+    ).groups()
+    arguments = [
+        sys.executable,
+        "-m",
+        "recognizer",
+        *command.replace(":2700", ":0").split(),
+        "--model",
+        "compact",
+    ]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            port = next(found[1] for line in server.stderr if (found := re.search(r"http://.*:(\d+)", line)))
+            exec(code.replace("2700", port), names := {})
+            line = Line(0.1, press("19760704"), "yes")
+            assert names["date_of_birth"](line) == "19760704" and len(line.prompts) == 3
         finally:
             server.kill()

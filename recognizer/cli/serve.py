@@ -111,6 +111,7 @@ def serve(
     search: dict[str, Any] = {"beam": beam, "max_active": max_active, "threshold": threshold}
 
     def grammars_of(source: Path, code: str | None) -> list["Grammar"]:
+        voice: Grammar | None
         if sentences and source == Path(BUNDLED):
             voice, keypad = read_templates(template_files(sentences), True, code), None
         else:
@@ -122,9 +123,8 @@ def serve(
     def opened(code: str | None) -> Iterator[tuple[str, "Recognizer"]]:
         """Each --slot and --rule is for the grammars that have that rule, or else for the last."""
         read = [(_name(source), grammars_of(source, code), None, None) for source in sources]
-        for number, (name, trees, own_lm, own_graph) in enumerate(
-            listed := read + [(source.stem, [], lm, graph) for source in [lm or graph] if source]
-        ):
+        listed = [*read, *((source.stem, list["Grammar"](), lm, graph) for source in [lm or graph] if source)]
+        for number, (name, trees, own_lm, own_graph) in enumerate(listed):
             others = [each[0] for _, each, _, _ in read] if number == len(listed) - 1 else None
             slots, rules = (_options_for(given, trees, others) for given in (slot, rule))
             coming = {"name": (), "area": (), "floor": ()} if home_assistant and name == BUNDLED else None

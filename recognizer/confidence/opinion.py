@@ -107,7 +107,7 @@ class Opinion:
                 transcript.trace, [at for at in places if not evidence["is_enrolled"][at]]
             )
 
-    def words_within(self, span: Sequence[float], expected: Sequence[str] = ()) -> list[str]:
+    def words_within(self, span: np.ndarray, expected: Sequence[str] = ()) -> list[str]:
         words, middles, _ = self.transcript(expected)
         return [word for word, middle in zip(words, middles, strict=True) if span[0] <= middle <= span[1]]
 

@@ -231,7 +231,8 @@ class Endpointer:
         for history in {self._frames, self._history}:
             history.forget(start)
         self._pauses: list[float] = []
-        self._tried = self._tried_rise = 0.0
+        self._tried = 0.0
+        self._tried_rise: float = 0.0
 
     def _searched(self, history: History, start: float, end: float | None = None) -> Utterance:
         if start == self._start and end is None:

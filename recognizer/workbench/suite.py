@@ -58,7 +58,8 @@ class Suite:
         if not text and not (labels.is_outside and samples is not None):
             raise InputError("type what was said")
         meaning = {"intent": labels.intent, "slots": labels.slots} if labels.intent or labels.slots else {}
-        row = {"text": text} | ({"status": "no_match"} if labels.is_outside else meaning)
+        row: dict[str, object] = {"text": text}
+        row |= {"status": "no_match"} if labels.is_outside else meaning
         row |= {"rules": labels.rules} if labels.rules else {}
         with only_writer(self._writable(self.path), wait=True):
             self._rows()  # a damaged file is not added to

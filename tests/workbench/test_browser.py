@@ -154,7 +154,7 @@ def test_speaking_keeping_and_running(page, grammar, run_cli):
     expect(page.locator(".verdict")).to_have_text("a large latte")
     expect(page.locator(".wave bdi")).to_have_text(["a", "large", "latte"])
     page.locator(".wave button").last.click()
-    page.wait_for_function("document.querySelector('.wave button:last-child').matches('.playing, :focus')")
+    expect(page.locator(".wave button:last-child:is(.playing, :focus)")).to_have_count(1)
     keep(page)
     page.locator("#recording").set_input_files(bundled("data", "samples", "weather.flac"))
     expect(page.locator("#result")).to_contain_text("outside_grammar")
@@ -193,7 +193,7 @@ def test_speaking_keeping_and_running(page, grammar, run_cli):
 
 def test_mending_a_word(page, grammar):
     replace_last_line(page, "<drink> = zorblat;")
-    expect(page.locator("#findings")).to_contain_text("guessed")
+    expect(page.locator("#findings")).to_contain_text(re.compile("zorblat.*guessed|guessed.*zorblat"))
     page.locator("#tab-words").click()
     page.get_by_label("Word", exact=True).fill("zorblat")
     page.keyboard.press("Enter")
@@ -203,7 +203,7 @@ def test_mending_a_word(page, grammar):
         page.keyboard.press("Enter")
         expect(page.locator("#words-message")).to_contain_text(message)
     assert grammar.with_suffix(".dict").read_text() == "zorblat l aa t ey\n"
-    expect(page.locator("#findings")).not_to_contain_text("guessed")
+    expect(page.locator("#findings")).to_contain_text("None.")
     page.locator("#record").click()
     expect(page.locator("#pronunciations .badge")).to_have_text("1 by voice")
     assert [word.text for word in load_model(grammar.with_suffix(".model")).enrolled] == ["zorblat"]

@@ -129,9 +129,7 @@ class Aligner:
 
     def word_evidence(self, path: ArcPath) -> np.ndarray:
         """For the stretch of one word that the transcript has here."""
-        evidence = compared(self.model, path, self.rows, self.pools)[0].evidence
-        evidence["is_aligned"] = 1
-        return evidence
+        return compared(self.model, path, self.rows, self.pools)[0].evidence
 
     def words(self, path: ArcPath, spellings: tuple[str, ...]) -> list[Span]:
         """The path must end one word for each of `spellings`. Words that one sound stands for share it."""

@@ -4,25 +4,40 @@ A frame's *excess* is its cost above the background, which can say anything. Cos
 contrast, and sums are for frames of 20 ms, so that the evidence has one scale for all models.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.confidence.heard import Heard
+from recognizer.confidence.heard import CLEAR, Heard
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, Model
 from recognizer.model.costs import cost_scale, judged_costs
 from recognizer.search.trace import DROPPED, Trace
 from recognizer.support.jit import kernel
 
-_KINDS = "is_word is_garbage is_weak is_free is_enrolled is_first is_last at_cut lost passed_over pause frames phones clarity softness gain background hesitation choice has_opinion tokens all_phones usual_excess all_gain all_clarity speech_background pause_background usual_surprise has_loop is_spotted is_aligned is_foreign"
-_AGAINST = "excess worst_phone worst_stretch own_stretch sure_stretch audible_stretch unspoken left_out audible_left_out shortfall overrun loop_gain audible_loop_gain word_rival rival unfinished surprise onset_surprise differs transcript_gain tail_word soft_edge"
-EVIDENCE = np.dtype([(name, "f4") for name in (_KINDS + " " + _AGAINST).split()])
-AGAINST = frozenset(_AGAINST.split())
-"""The evidence that can only speak against a word or gap."""
+# Under the names that docs/rejection.md explains. These can only speak against a word or gap...
+_AGAINST = {
+    "excess": ("excess", "worst_phone", "worst_stretch", "own_stretch"),
+    "speech left out": ("left_out",),
+    "word loop": ("loop_gain",),
+    "rivals": ("rival", "word_rival"),
+    "trimmed edge": ("soft_edge", "tail_word"),
+    "surprise": ("surprise", "onset_surprise"),
+    "transcript": ("differs", "transcript_gain"),
+}
+# ...and these say how much of that is usual.
+_CIRCUMSTANCES = {
+    "place": ("is_word", "is_first", "is_last", "is_weak", "frames", "softness"),
+    "task": ("is_garbage", "is_free", "is_enrolled", "is_spotted", "choice"),
+    "gap": ("pause", "hesitation", "passed_over", "lost"),
+    "recording": ("clarity", "gain", "background"),
+    "usual surprise": ("has_opinion", "tokens", "usual_surprise"),
+}
+KINDS = _AGAINST | _CIRCUMSTANCES
+EVIDENCE = np.dtype([(name, "f4") for names in KINDS.values() for name in names])
+AGAINST = frozenset(name for names in _AGAINST.values() for name in names)
 
 _FRAME_SECONDS = 0.02
-_ALLOWANCE, _SURE_ALLOWANCE = 0.12, 0.7
+_ALLOWANCE = 0.12  # the excess of a frame that fits
 _STILLEST = 0.6  # real pauses seldom cost less
 _AUDIBLE = 1.5  # bels above the noise, from where a sound counts in full
 _LEAST_GAIN = -2.0  # a transcript that fits far worse says no more for the path
@@ -105,27 +120,20 @@ class Comparison:
         self._counted = ~(np.repeat(covered, owners) | self._passed)
         self._costs = self._in_units(path.trace)
         self._excess = (self._costs - heard.background) * self._counted
-        self._audibility = np.minimum(heard.clarity / _AUDIBLE, 1.0)
         self._add_kinds(lengths)
         self._add_fit(owners)
         self._add_gaps(np.repeat(path.units == FILLER, lengths))
         self._add_phones(lengths)
 
     def add_loop(self, loop: Trace) -> None:
-        saved = self._saved(loop)
-        self.evidence["has_loop"] = 1
-        self.evidence["loop_gain"] = _maxima(_run_sums(saved), self._edges)
-        audible = _run_sums(saved * np.maximum(self._audibility, 0.05))
-        self.evidence["audible_loop_gain"] = _maxima(audible, self._edges)
+        audibility = (self._heard.clarity / _AUDIBLE).clip(0.05, 1)
+        self.evidence["loop_gain"] = _maxima(_run_sums(self._saved(loop) * audibility), self._edges)
 
-    def add_cuts(self, cuts: Sequence[bool], tail: np.ndarray, loop: Trace | None) -> None:
+    def add_cuts(self, tail: np.ndarray, loop: Trace | None) -> None:
         """Whether the audio was only trimmed to whole words, where the path takes it to be cut within one."""
         evidence, softness = self.evidence, self._heard.softness
         passed, reach = tail & self._passed & self._heard.is_speech, round(_EDGE / self._step)
-        for is_cut, places, edge in zip(
-            cuts, (slice(2), slice(-2, None)), (softness, softness[::-1]), strict=True
-        ):
-            evidence["at_cut"][places] += is_cut
+        for places, edge in ((slice(2), softness), (slice(-2, None), softness[::-1])):
             is_used = evidence["lost"][places] + [passed.any() and places.start is None, 0] > 0
             evidence["soft_edge"][places] = 3 * (edge[0] - edge[:reach].min()) * is_used
         if loop is not None:
@@ -151,7 +159,6 @@ class Comparison:
     def _add_kinds(self, lengths: np.ndarray) -> None:
         evidence, model, path = self.evidence, self._model, self.path
         evidence["is_word"][1::2] = evidence["is_first"][:2] = evidence["is_last"][-2:] = 1
-        evidence["is_foreign"] = not model.language.startswith("en")
         if model.enrolled:
             evidence["is_enrolled"] = (
                 _sums(1.0 * (path.trace.rows >= len(model.phone_templates.frames)), self._edges) > 0
@@ -160,36 +167,19 @@ class Comparison:
         np.add.at(evidence["lost"], 2 * np.searchsorted(np.flatnonzero(path.words), lost) + 1, 1)
 
     def _add_fit(self, owners: np.ndarray) -> None:
-        evidence, heard, edges, step, excess = (
-            self.evidence,
-            self._heard,
-            self._edges,
-            self._step,
-            self._excess,
-        )
-        per_frame, gains = evidence["is_word"] / np.maximum(owners, 1), heard.silence - self._costs
-        evidence["frames"] = step * owners * evidence["is_word"]
+        evidence, heard, edges = self.evidence, self._heard, self._edges
+        evidence["frames"] = self._step * owners * evidence["is_word"]
         # Means are times ten, to be as large as the sums.
-        evidence["excess"] = 10 * per_frame * _sums(excess, edges)
-        evidence["gain"] = 10 * per_frame * _sums(gains, edges)
-        evidence["background"] = 10 * per_frame * _sums(heard.background.astype(float), edges)
-        evidence["clarity"] = per_frame * _sums(heard.clarity, edges)
-        evidence["softness"] = (3 - _maxima(3 - heard.softness, edges)) * (owners > 0)
-        over = step * (excess - _ALLOWANCE)
+        evidence["excess"] = 10 * evidence["is_word"] / np.maximum(owners, 1) * _sums(self._excess, edges)
+        evidence["softness"] = (CLEAR - _maxima(CLEAR - heard.softness, edges)) * (owners > 0)
+        over = self._step * (self._excess - _ALLOWANCE)
         evidence["own_stretch"] = _own_runs(over, edges)
         evidence["worst_stretch"] = _maxima(_best_runs(over), edges)
-        evidence["sure_stretch"] = _maxima(
-            _best_runs(step * (excess - _SURE_ALLOWANCE * heard.background)), edges
-        )
-        evidence["audible_stretch"] = _maxima(
-            _best_runs(step * (excess * self._audibility - _ALLOWANCE)), edges
-        )
-        evidence["unspoken"] = step * _sums(1.0 * (self._spoken & (heard.silence <= heard.background)), edges)
         spoken = self._spoken / max(np.count_nonzero(self._spoken), 1)
-        evidence["all_gain"], evidence["all_clarity"] = 10 * gains @ spoken, heard.clarity @ spoken
-        evidence["speech_background"] = 10 * heard.background @ spoken
+        evidence["gain"] = 10 * (heard.silence - self._costs) @ spoken
+        evidence["clarity"] = heard.clarity @ spoken
         if not self._spoken.all():
-            evidence["pause_background"] = max(10 * heard.background[~self._spoken].mean(), _STILLEST)
+            evidence["background"] = max(10 * heard.background[~self._spoken].mean(), _STILLEST)
 
     def _add_gaps(self, in_filler: np.ndarray) -> None:
         evidence, heard, edges, step = self.evidence, self._heard, self._edges, self._step
@@ -200,7 +190,6 @@ class Comparison:
         unexplained = np.where(hesitates, np.minimum(speech_like, self._excess), speech_like)
         left_out = np.where(self._counted & ~self._spoken, step * (unexplained - _ALLOWANCE), -1.0)
         evidence["left_out"] = _own_runs(left_out, edges)
-        evidence["audible_left_out"] = _own_runs(np.minimum(left_out, left_out * self._audibility), edges)
         evidence["hesitation"] = step * _sums(
             1.0 * (hesitates & (unexplained < 2 * _ALLOWANCE) & heard.is_speech), edges
         )
@@ -208,22 +197,13 @@ class Comparison:
         evidence["pause"][::2] = np.minimum(step * _sums(1.0 * ~heard.is_speech, edges)[::2], _LONGEST_PAUSE)
 
     def _add_phones(self, lengths: np.ndarray) -> None:
-        evidence, path, starts = self.evidence, self.path, self._model.templates.template_starts
-        bounds = np.append(0, path.ends).astype(np.int64)
+        ends = self.path.ends
+        bounds = np.append(0, ends).astype(np.int64)
         matched = _sums(1.0 * self._spoken, bounds)
         links = np.flatnonzero(matched)
-        owners = np.searchsorted(self._edges, path.ends[links] - lengths[links] / 2, "right") - 1
+        owners = np.searchsorted(self._edges, ends[links] - lengths[links] / 2, "right") - 1
         means = 10 * _sums(self._excess * self._spoken, bounds)[links] / matched[links]
-        templates = np.searchsorted(starts, _maxima(1.0 * path.trace.rows, bounds)[links], "right") - 1
-        beyond = self._step * (matched[links] - (starts[templates + 1] - starts[templates]))
-        for name, values in (("phones", None), ("overrun", beyond.clip(0)), ("shortfall", (-beyond).clip(0))):
-            evidence[name] = np.bincount(owners, values, len(evidence))
-        np.maximum.at(evidence["worst_phone"], owners, means)
-        own = np.sort(means[means != 0])
-        evidence["all_phones"], evidence["usual_excess"] = (
-            len(own),
-            own[(len(own) - 1) // 2] if len(own) else 0,
-        )
+        np.maximum.at(self.evidence["worst_phone"], owners, means)
 
 
 @kernel

@@ -103,7 +103,6 @@ class Verdict:
             [2 * word + side for word in meaning.free_words for side in range(3)] if grammar else ...
         ] = 1
         evidence["choice"] = min(max(best.graph_cost / len(best.words), 0), _MOST_CHOICE)
-        evidence["unfinished"] = max(best.cost - self._leading_cost, 0) / self._unit
         nearest = margins.word_margins(lattice, best, self._path.spans) / self._unit
         of_words["word_rival"] = np.exp(-nearest / margins.NEARNESS_SCALE) * ~garbage
         for margin, rival in self._rivals(lattice, best) if grammar else ():
@@ -115,7 +114,7 @@ class Verdict:
         if hearing.loop is not None:
             comparison.add_loop(hearing.loop)
         if any(hearing.leeway.cuts):
-            comparison.add_cuts(hearing.leeway.cuts, hearing.leeway.tail, hearing.loop)
+            comparison.add_cuts(hearing.leeway.tail, hearing.loop)
         if self._ignored.any():
             self._ignored = self._ignored & np.repeat(units < FIRST_SPEECH_UNIT, np.diff(ends, prepend=0))
         if self.has_speech and (opinion := self.opinion):

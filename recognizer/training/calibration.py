@@ -10,16 +10,17 @@ from recognizer.confidence.evidence import AGAINST, EVIDENCE, inputs
 from recognizer.confidence.judge import OUTPUTS, SPOILS, WRONG, Weights
 from recognizer.training.trials import Trial
 
-_HIDDEN_UNITS = 24
+# Fits from other random starts differ on unusual speech, so a few are averaged.
+_NETWORKS, _HIDDEN_UNITS = 3, 12
 # What a trial of each kind counts for in the match score. They set the odds at which it reaches the
 # threshold, and were chosen on dev data.
 STAKES = {
-    "word": 3.0,
-    "sentence": 22.0,
+    "word": 5.0,
+    "sentence": 70.0,
     "near sentence": 3.0,
     "hesitant": 6.0,
-    "cut": 12.0,
-    "after a tail": 12.0,
+    "cut": 55.0,
+    "after a tail": 40.0,
     "loop": 4.0,
     "garbage": 4.0,
     "dictation": 4.0,
@@ -54,34 +55,47 @@ def fit_calibration(
     trials: Sequence[Trial],
     start: dict[str, Any] | None = None,
     pull: float = 25.0,
-    steps: int = 400,
+    steps: int = 300,
     stakes: Mapping[str, float] = STAKES,
 ) -> dict[str, Any]:
     """From nothing, or from the weights `start`. `pull` holds the weights near those, or near 0."""
     table = np.concatenate([inputs(trial.evidence) for trial in trials])
-    if start:
-        weights = Weights.from_json(start)
-        centre = _packed(weights)
-    else:
-        hidden = np.random.default_rng(0).normal(0, 0.15, (table.shape[1] + 1, _HIDDEN_UNITS))
-        output = np.zeros((table.shape[1] + _HIDDEN_UNITS + 1, len(OUTPUTS)))
-        output[table.shape[1] : -1], output[-1] = 0.1, -3
-        lowest, highest = np.quantile(table, [1e-4, 1 - 1e-4], axis=0).astype("f")
-        weights = Weights(lowest, highest, table.mean(0), np.maximum(table.std(0), 0.2), hidden, output)
-        centre = np.zeros_like(_packed(weights))
-    loss = _Loss(trials, weights.scaled(table), stakes)
+    firsts = [Weights.from_json(start)] if start else list(_random_starts(table))
+    loss = _Loss(trials, firsts[0].scaled(table), stakes)
+    centre = _packed(firsts[0]) * bool(start)
 
-    def penalized(vector: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = loss(_unpacked(vector, weights))
-        return value + pull * float(np.square(vector - centre).sum()) / 2, gradient + pull * (vector - centre)
+    def fitted(first: Weights) -> Weights:
+        def penalized(vector: np.ndarray) -> tuple[float, np.ndarray]:
+            (value, gradient), away = loss(_unpacked(vector, first)), vector - centre
+            return value + pull * float(away @ away) / 2, gradient + pull * away
 
-    least, most = map(_packed, _limits(weights))
-    first = np.where(least == 0, np.abs(_packed(weights)), _packed(weights)).clip(least, most)
-    options = {"maxiter": steps, "maxcor": 30}
-    fitted = minimize(
-        penalized, first, jac=True, method="L-BFGS-B", bounds=Bounds(least, most), options=options
+        least, most = map(_packed, _limits(first))
+        vector = np.where(least == 0, np.abs(_packed(first)), _packed(first)).clip(least, most)
+        options = {"maxiter": steps, "maxcor": 30}
+        found = minimize(
+            penalized, vector, jac=True, method="L-BFGS-B", bounds=Bounds(least, most), options=options
+        )
+        return _unpacked(found.x, first)
+
+    return _averaged([fitted(first) for first in firsts]).to_json()
+
+
+def _random_starts(table: np.ndarray) -> Iterator[Weights]:
+    count = table.shape[1]
+    lowest, highest = np.quantile(table, [1e-4, 1 - 1e-4], axis=0).astype("f")
+    output = np.zeros((count + _HIDDEN_UNITS + 1, len(OUTPUTS)))
+    output[count:-1], output[-1] = 0.1, -3
+    for hidden in np.random.default_rng(0).normal(0, 0.15, (_NETWORKS, count + 1, _HIDDEN_UNITS)):
+        yield Weights(lowest, highest, table.mean(0), np.maximum(table.std(0), 0.2), hidden, output)
+
+
+def _averaged(networks: Sequence[Weights]) -> Weights:
+    """One network with the hidden units of all, whose logits are the mean of theirs."""
+    count, outputs = len(networks[0].mean), np.array([each.output for each in networks]) / len(networks)
+    return networks[0]._replace(
+        hidden=np.hstack([each.hidden for each in networks]),
+        output=np.vstack([outputs[:, :count].sum(0), *outputs[:, count:-1], outputs[:, -1].sum(0)]),
     )
-    return _unpacked(fitted.x, weights).to_json()
 
 
 def _limits(like: Weights) -> Iterator[Weights]:
@@ -109,7 +123,7 @@ def _unpacked(vector: np.ndarray, like: Weights) -> Weights:
 def _stake(trial: Trial, stakes: Mapping[str, float]) -> float:
     if trial.is_match is None:
         return 0.0
-    noisiness = np.interp(trial.evidence["all_clarity"][0], _NOISY_TO_CLEAR, (1, 0))
+    noisiness = np.interp(trial.evidence["clarity"][0], _NOISY_TO_CLEAR, (1, 0))
     return stakes.get(trial.kind, 1.0) * float(
         stakes.get("refusal in noise", 1.0) ** (noisiness * (0.5 if trial.is_match else -0.5))
     )

@@ -53,14 +53,13 @@ def within(first, last):
 
 
 def faults(evidence):
-    """The places of the evidence against, but for that on durations."""
-    names = AGAINST - {"shortfall", "overrun"}
-    return sorted({place for name in names for place in np.flatnonzero(evidence[name] > 1e-3).tolist()})
+    """The places of the evidence against."""
+    return sorted({place for name in AGAINST for place in np.flatnonzero(evidence[name] > 1e-3).tolist()})
 
 
 def test_a_path_that_fits_has_nothing_against_it():
     evidence = compared().evidence
-    assert evidence["is_word"].tolist() == [0, 1, 0, 1, 0] and evidence["phones"].tolist() == [0, 2, 0, 2, 0]
+    assert evidence["is_word"].tolist() == [0, 1, 0, 1, 0]
     assert faults(evidence) == []
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import librosa
 import numpy as np
 
+from recipes.ablation import ablation
 from recipes.corpora import FOREIGN, NOISES, held_out_recordings, training_recordings
 from recipes.degrade import Degrader
 from recipes.enrolled_trials import enrolled_trials
@@ -29,7 +30,7 @@ from recognizer.training.train import train
 from recognizer.training.trials import Trial, Trials
 
 PIECES = {"an4": 800, "librispeech": 1200, "voices": 900, "accented": 700, "commands": 400, FOREIGN: 800}
-SOUNDS = 300
+SOUNDS = 500
 _PIECES_AT_ONCE = 400  # which bounds the memory that the encoder's states take
 # MFCC models dictate so poorly that few such trials are right, and a weak one would refuse its own speakers.
 _MFCC_STAKES = STAKES | {"dictation": 20.0}
@@ -63,13 +64,28 @@ class Interruptions:
 
 
 def sounds_without_speech(
-    degrader: Degrader, recorded: Sequence[np.ndarray], random: Random
+    degrader: Degrader, recorded: Sequence[np.ndarray], talk: Sequence[np.ndarray], random: Random
 ) -> Iterator[np.ndarray]:
+    def murmur(random: Random, length: int) -> np.ndarray:
+        """A noisy place with voices in it, which say nothing since they are reversed."""
+        voices = [talk[at][::-1] for at in random.integers(len(talk), size=random.integers(3, 9))]
+        crowd = sum(
+            np.resize(np.roll(voice, random.integers(len(voice))), length) / level(voice) for voice in voices
+        )
+        return degrader.noises.scene(random, length) + log_uniform(random, 0.2, 2) * crowd / level(crowd)
+
     yield from recorded
+    kinds = (
+        degrader.noises.scene,
+        degrader.noises.burst,
+        lambda random, length: tune(random)[:length],
+        murmur,
+    )
     for number in range(SOUNDS):
         length = int(log_uniform(random, 0.3, 5) * SAMPLE_RATE)
-        kinds = (degrader.noises.scene, degrader.noises.burst, lambda random, length: tune(random)[:length])
-        sound = np.pad(kinds[number % 3](random, length), random.integers(0, SAMPLE_RATE // 2, 2))
+        sound = np.pad(
+            kinds[number % 4](random, length), random.integers(0, SAMPLE_RATE // 2, 2) * (number % 8 < 4)
+        )
         yield degrader(
             (sound + 1e-3 * level(sound) * random.standard_normal(len(sound))).astype("f") / 10, random
         )
@@ -86,7 +102,8 @@ class HeldOut:
         self.recorded = [read_audio(clip.audio) for clip in held_out_recordings(corpora, "noise")]
         prose = [(samples, each.text or "") for samples, each in self.speech["librispeech"]]
         noises = [held_out_recordings(corpora, name) for name in NOISES]
-        self.degrader = Degrader(work, noises, [samples for samples, _ in prose], lowest_snr)
+        self._talk = [samples for samples, _ in prose]
+        self.degrader = Degrader(work, noises, self._talk, lowest_snr)
         self.interrupt = Interruptions(self.degrader, prose[::3])
         self._corpora = corpora
 
@@ -94,7 +111,7 @@ class HeldOut:
         random, speakers = np.random.default_rng(seed), defaultdict(list)
         sounds = [
             heard_frames(model, sound)
-            for sound in sounds_without_speech(self.degrader, self.recorded, random)
+            for sound in sounds_without_speech(self.degrader, self.recorded, self._talk, random)
         ]
         # For each language and corpus: its speech, and how many pieces to cut from it.
         sources: dict[str, dict[str, list[Timed]]] = defaultdict(lambda: defaultdict(list))
@@ -160,7 +177,8 @@ def main() -> None:
         "model", help="a bundled one, which is rewritten; mfcc or a file, for data/calibration/"
     )
     parser.add_argument("--share", type=float, default=1.0, help="of the usual number of trials")
-    parser.add_argument("--samples", type=int, default=3, help="how often the trials are drawn")
+    parser.add_argument("--samples", type=int, default=1, help="how often the trials are drawn")
+    parser.add_argument("--ablation", action="store_true", help="print what each kind of evidence is worth")
     options = parser.parse_args()
     models = (
         list(typical_mfcc_models(options.corpora)) if options.model == "mfcc" else [load_model(options.model)]
@@ -173,8 +191,13 @@ def main() -> None:
         for seed in range(options.samples)
         for trial in held_out.trials(each, share, seed)
     ]
+    pull = len(trials) / _TRIALS_FOR_A_UNIT_OF_PULL
+    if options.ablation:
+        for kind, growth in ablation(trials, pull):
+            print(f"| {kind} | {growth:+.1%} |")
+        return
     stakes = _MFCC_STAKES if options.model == "mfcc" else STAKES
-    calibration = fit_calibration(trials, pull=len(trials) / _TRIALS_FOR_A_UNIT_OF_PULL, stakes=stakes)
+    calibration = fit_calibration(trials, pull=pull, stakes=stakes)
     if model.bundled_name:
         dataclasses.replace(model, calibration=calibration).save(
             bundled("data", "models", f"{model.name}.model")

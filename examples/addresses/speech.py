@@ -11,7 +11,7 @@ from typing import Any
 from num2words import num2words
 
 from examples.addresses.directory import Address
-from recognizer.frontend.whisper.encoder import open_session
+from recognizer.frontend.whisper.sessions import open_session
 from recognizer.support.files import atomic_write
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"

@@ -29,7 +29,7 @@ _CIRCUMSTANCES = {
     "place": ("is_word", "is_first", "is_last", "is_weak", "frames", "softness"),
     "task": ("is_garbage", "is_free", "is_enrolled", "is_spotted", "choice"),
     "gap": ("pause", "hesitation", "passed_over", "lost"),
-    "recording": ("clarity", "gain", "background"),
+    "recording": ("phones", "clarity", "gain", "background"),
     "usual surprise": ("has_opinion", "tokens", "usual_surprise"),
 }
 KINDS = _AGAINST | _CIRCUMSTANCES
@@ -104,8 +104,9 @@ class Comparison:
         path: Path,
         garbage: np.ndarray | None = None,
         passable: np.ndarray | None = None,
+        blurred: np.ndarray | bool = False,
     ) -> None:
-        """`garbage` marks words. The gaps may pass over the frames that are `passable`."""
+        """`garbage` marks words. Gaps may pass over `passable` frames, and `blurred` ones fit anything."""
         self._model, self._heard, self.path, self._edges = model, heard, path, path.edges
         self._step = model.front_end.frame_seconds / _FRAME_SECONDS
         self.evidence = np.zeros(len(self._edges) - 1, EVIDENCE)
@@ -117,7 +118,7 @@ class Comparison:
         if garbage is not None:  # which may be any speech, as may the gaps beside it
             covered[1::2] = garbage
             covered = np.convolve(covered, np.ones(3), "same") > 0
-        self._counted = ~(np.repeat(covered, owners) | self._passed)
+        self._counted = ~(np.repeat(covered, owners) | self._passed | blurred)
         self._costs = self._in_units(path.trace)
         self._excess = (self._costs - heard.background) * self._counted
         self._add_kinds(lengths)
@@ -145,7 +146,9 @@ class Comparison:
         differs[places] = True
         self.evidence["differs"] = differs
         if transcript is not None:
-            differs[::2] |= np.convolve(differs, np.ones(3), "same")[::2] > 0
+            # A word that the path lacks may lie in the words beside the gap, and a wrong one in the gaps.
+            for side in (slice(1, None, 2), slice(0, None, 2)):
+                differs[side] |= np.convolve(differs, np.ones(3), "same")[side] > 0
             saved = _sums(self._saved(transcript), self._edges)
             self.evidence["transcript_gain"] = _run_sums(np.where(differs, saved + 1e-4, 0)).clip(_LEAST_GAIN)
 
@@ -204,6 +207,7 @@ class Comparison:
         owners = np.searchsorted(self._edges, ends[links] - lengths[links] / 2, "right") - 1
         means = 10 * _sums(self._excess * self._spoken, bounds)[links] / matched[links]
         np.maximum.at(self.evidence["worst_phone"], owners, means)
+        self.evidence["phones"] = np.count_nonzero(means)
 
 
 @kernel

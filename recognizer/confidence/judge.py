@@ -63,7 +63,9 @@ class Weights(NamedTuple):
 
     def layers(self, scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The hidden units' values, and the logits."""
-        hidden, count = np.tanh(scaled @ self.hidden[:-1] + self.hidden[-1]), scaled.shape[1]
+        sums, count = scaled @ self.hidden[:-1] + self.hidden[-1], scaled.shape[1]
+        # A smooth ReLU. Units that saturate would let an odd circumstance outweigh any evidence.
+        hidden = (sums + np.sqrt(sums * sums + 1)) / 2
         return hidden, scaled @ self.output[:count] + hidden @ self.output[count:-1] + self.output[-1]
 
 

@@ -16,6 +16,7 @@ from recognizer.frontend.base import Transcriber
 from recognizer.graph.acceptor import GARBAGE
 from recognizer.graph.network import Network, make_arcs
 from recognizer.model import FILLER, SILENCE, Model
+from recognizer.model.costs import cost_scale, judged_costs
 from recognizer.search.scoring import Scorer
 from recognizer.search.trace import Trace, trace_path
 from recognizer.search.viterbi import Search, SearchSpace
@@ -29,6 +30,7 @@ _DOUBT = 1.0  # nats. Where no word is more surprising, the transcript would be 
 _TOKENS_A_SECOND, _SPARE_TOKENS = 25, 3
 _INVENTED = 0.2  # a word with less speech than this among its frames was not said
 _FILLER_COST = 5.0
+_POOR_GAIN, _FAINT = 0.35, 0.45  # over silence: of the words, and of any sound
 
 
 class Transcript(NamedTuple):
@@ -102,7 +104,17 @@ class Opinion:
         has_digits = len(judged) < len(words) - np.count_nonzero(evidence["is_enrolled"][1::2])
         if has_digits or max(evidence["surprise"].max(), evidence["onset_surprise"].max()) > _DOUBT:
             transcript = self.transcript(words)
-            places = differing_places(list(map(fold, words)), list(map(fold, transcript.words)))
+            own = [(2 * at + 1, fold(word)) for at, word in enumerate(words) if word != GARBAGE]
+            theirs = [
+                fold(word)
+                for word, middle in zip(transcript.words, transcript.middles, strict=True)
+                if not any(
+                    start <= middle <= end for start, end in spans[[word == GARBAGE for word in words]]
+                )
+            ]
+            # From places among the words without GARBAGE, to those in the evidence.
+            among_all = [at + side for at, _ in own for side in (-1, 0)] + [len(evidence) - 1]
+            places = [among_all[at] for at in differing_places([word for _, word in own], theirs)]
             comparison.add_transcript(
                 transcript.trace, [at for at in places if not evidence["is_enrolled"][at]]
             )
@@ -146,7 +158,16 @@ class Opinion:
         }
         kept = [at for at in range(len(words)) if at not in invented]
         trace = trace_path(heard.frames, templates, units, path.ends, settings.band, settings.drop_cost)
+        if self._is_noise(trace):
+            return Transcript([], middles[:0], None)
         return Transcript([words[at] for at in kept], middles[kept], trace)
+
+    def _is_noise(self, trace: Trace) -> bool:
+        """Whisper writes whole sentences for noise. They fit it hardly better than silence does."""
+        heard, speech = self._heard, self._heard.is_speech & self._kept
+        costs = judged_costs(self._model, trace.rows, trace.costs) / cost_scale(self._model).contrast
+        of_words, of_any_sound = ((heard.silence - each)[speech].mean() for each in (costs, heard.background))
+        return bool(of_words < _POOR_GAIN and of_any_sound < _FAINT)
 
     def network(self, words: Sequence[str]) -> tuple[Network, list[int], list[int]]:
         """The words in order; the states before and after each; and which of them could be pronounced."""

@@ -12,7 +12,7 @@ from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.confidence.loop import word_loop
 from recognizer.grammar.meaning import Parse
 from recognizer.grammar.scripts import Runaway
-from recognizer.graph.acceptor import DICTATION, GARBAGE
+from recognizer.graph.acceptor import ANY_SPEECH, DICTATION, GARBAGE
 from recognizer.graph.network import Network
 from recognizer.model import Model, Settings
 from recognizer.search.scoring import Layout, Scorer
@@ -121,9 +121,20 @@ class Decoder:
 
     @cached_property
     def _around_dictation(self) -> Network:
-        return self.graph.main.spliced(
-            {name: part for name, part in self.graph.parts.items() if name != DICTATION}
-        )
+        """With its calls, but without the label that follows each."""
+        parts = {name: part for name, part in self.graph.parts.items() if name != DICTATION}
+        network = self.graph.main.spliced(parts)
+        arcs = network.arcs.copy()
+        arcs["word"][arcs["word"] == network.words.index(DICTATION)] = 0
+        return replace(network, arcs=arcs)
+
+    @cached_property
+    def folded_words(self) -> frozenset[str]:
+        return frozenset(map(fold, self.space.words))
+
+    @cached_property
+    def has_any_speech(self) -> bool:
+        return any(word in ANY_SPEECH for word in self.space.words)
 
     @cached_property
     def weak_words(self) -> frozenset[str]:

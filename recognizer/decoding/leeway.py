@@ -7,12 +7,13 @@ import numpy as np
 
 from recognizer.confidence.heard import CLEAR, LEAST_SPEECH, Heard, around, lasting
 from recognizer.graph.lattice import Lattice
-from recognizer.model import FILLER, SILENCE, Model
+from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Model
 from recognizer.model.costs import cost_scale
 from recognizer.search.scoring import BACKGROUND
 
 # In seconds: how much may be lost beyond an edge, and the longest tail of a word before the sentence.
 _LOST, _TAIL = 0.16, 0.3
+_BLURRED = 0.06
 # In units of the model's contrast, for 20 ms. Speech that is lost costs more the softer the edge is, since a
 # recording that was trimmed to its words starts and ends softly.
 _LOST_COST, _LOUD_EDGE, _COST_OF_A_BEL, _PASSING_COST = 0.03, 1.0, 0.12, 0.2
@@ -30,13 +31,18 @@ class Leeway:
         seconds, speech = model.front_end.frame_seconds, heard.is_speech
         self._unit, self._count, self._softness = cost_scale(model).contrast, len(heard), heard.softness
         self._step = seconds / 0.02
-        self.cuts = tuple(bool(speech[edge].all()) for edge in (slice(2), slice(-2, None)))
+        blurred = round(_BLURRED / seconds)
+        self.cuts = tuple(bool(edge[: blurred + 1].any()) for edge in (speech, speech[::-1]))
         """Whether the start, and whether the end, lies within speech."""
         self._before, self._after = (round(_LOST / seconds) * cut for cut in self.cuts)
         levels = lasting((CLEAR - heard.softness) * speech, seconds)
         self.other_talk = around(levels, round(_NEAR / seconds)).max(axis=1) < levels.max() - _OWN
         """The frames in which the loudest talker is not speaking, if anybody else is."""
         self.other_talk &= np.count_nonzero(self.other_talk & speech) * seconds >= LEAST_SPEECH
+        self.blurred = np.zeros(len(heard), bool)
+        """The frames beside a loud cut, which the front end has taken for a word's start or end."""
+        for is_cut, order in zip(self.cuts, (1, -1), strict=True):
+            self.blurred[::order][:blurred] |= is_cut and heard.softness[::order][0] <= _LOUD_EDGE
         self.tail = np.arange(len(heard)) < round(_TAIL / seconds) * self.cuts[0]
         self.passable = self.other_talk | self.tail
 
@@ -49,9 +55,12 @@ class Leeway:
         for block in blocks:
             if beyond and self._before and not start:
                 yield self._lost(self._before, block.shape[1], 0)
-            passable, start = self.passable[start:][: len(block)], start + len(block)
-            if passable.any():
+            span, start = slice(start, start + len(block)), start + len(block)
+            passable, blurred = self.passable[span], self.blurred[span]
+            if passable.any() or blurred.any():
                 block = block.copy()
+                alike = block[blurred, BACKGROUND, None] + _LOST_COST * self._step * self._unit
+                block[blurred, FIRST_SPEECH_UNIT:] = np.minimum(block[blurred, FIRST_SPEECH_UNIT:], alike)
                 passing = block[passable, BACKGROUND] + _PASSING_COST * self._unit
                 block[passable, SILENCE] = np.minimum(block[passable, SILENCE], passing)
             yield block

@@ -117,8 +117,12 @@ class Utterance:
             search = self._searched(decoder.search(first, settings.beam, space), leeway)
         verdict = Verdict(decoder, settings, hearing, search)
         for each in wider:
-            is_settled = each.beam == math.inf or verdict.match_score >= _SURE or not verdict.has_speech
-            if verdict.lattice is not None and is_settled:
+            if verdict.lattice is not None and (
+                verdict.match_score >= _SURE
+                or not verdict.has_speech
+                or (not verdict.missed_a_sentence if each.beam == math.inf else verdict.is_other_talk)
+                or each.band != settings.band
+            ):
                 break
             search = self._searched(decoder.search(each, settings.beam, space), leeway)
             if not verdict.stands_against(search):
@@ -161,7 +165,7 @@ def refusal(model: Model) -> Result:
 
 
 def _wider_settings(settings: Settings) -> list[Settings]:
-    """The first is for a doubtful path. The others are tried only while no complete path survives."""
+    """The first is for a doubtful path. The others are for a search that has lost the sentence."""
     active = max(min(_MORE_ACTIVE * settings.max_active, _MOST_ACTIVE), settings.max_active)
     wider = [
         settings.changed(beam=min(_WIDER_BEAM * settings.beam, 1e30), max_active=active),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +23,12 @@ from recognizer.model.costs import cost_scale
 from recognizer.search.trace import DROPPED, Trace, trace_path
 from recognizer.search.viterbi import Search
 from recognizer.support.runs import runs
+from recognizer.support.text import fold
 
 # In seconds. Shorter drops are the closures of stops, and shorter gaps are within one interruption.
 _SHORTEST_INTERRUPTION = 0.1
 _RIVALS_PARSED = 10
+_LONGEST_WEAK_FORM = 12  # frames of 20 ms
 # In units of the model's contrast.
 _ODDS_SCALE = 0.35  # the margin that makes one hypothesis e times as likely as another
 _UNFINISHED = 1.5
@@ -34,6 +37,7 @@ _MOST_CHOICE = 10.0
 # Below this match score the speech is outside the grammar, unless a rival within it explains the doubt.
 _POSSIBLE = 0.15
 _SURE_SLOT = 0.9
+_HOPELESS, _LEAST_TALK, _KNOWN_SHARE = 0.01, 5, 0.4
 
 
 class Hearing(NamedTuple):
@@ -80,6 +84,25 @@ class Verdict:
         """Unless the decoder heard these very words."""
         return self._judgement is None or bool(self._judgement.evidence["differs"].any())
 
+    @cached_property
+    def _other_words(self) -> list[str]:
+        """The decoder's own, if they are not the path's."""
+        differs = self._judgement and self._judgement.evidence["differs"].any()
+        return opinion.transcript().words if differs and (opinion := self.opinion) else []
+
+    @property
+    def is_other_talk(self) -> bool:
+        """Whether the decoder heard several words, most of which the graph lacks."""
+        known = [fold(word) in self._decoder.folded_words for word in self._other_words]
+        is_hopeless = self.match_score < _HOPELESS and not self._decoder.has_any_speech
+        return is_hopeless and len(known) >= _LEAST_TALK and sum(known) < _KNOWN_SHARE * len(known)
+
+    @property
+    def missed_a_sentence(self) -> bool:
+        """Whether the decoder heard another sentence of the grammar."""
+        grammar, words = self._decoder.graph.grammar, self._other_words
+        return bool(words and grammar and not self._decoder.has_any_speech and grammar.accepts(words))
+
     def stands_against(self, search: Search) -> bool:
         """Whether a wider search has found nothing better."""
         path = search.complete_path()
@@ -87,6 +110,7 @@ class Verdict:
 
     def _evidence(self, lattice: Lattice, best: Hypothesis) -> np.ndarray:
         model, settings, hearing, links = self._model, self._settings, self._hearing, best.links
+        leeway = hearing.leeway
         meaning, grammar = hearing.meanings.of_best(best.words), self._decoder.graph.grammar
         units, ends = lattice.units[links], lattice.node_frames[lattice.targets[links]]
         trace = trace_path(
@@ -94,11 +118,12 @@ class Verdict:
         )
         self._path = Path(units, lattice.words[links], ends, trace)
         garbage = np.array([word == GARBAGE for word in best.words])
-        comparison = Comparison(model, self._heard, self._path, garbage, hearing.leeway.passable)
+        comparison = Comparison(model, self._heard, self._path, garbage, leeway.passable, leeway.blurred)
         evidence, of_words = comparison.evidence, comparison.evidence[1::2]
         for place in np.flatnonzero(garbage).tolist():
             of_words["is_garbage"][place] = 1 + self._decoder.requires_garbage(best.words, place)
-        of_words["is_weak"] = [word in self._decoder.weak_words for word in best.words]
+        is_short = of_words["frames"] <= _LONGEST_WEAK_FORM
+        of_words["is_weak"] = is_short & [word in self._decoder.weak_words for word in best.words]
         evidence["is_free"][
             [2 * word + side for word in meaning.free_words for side in range(3)] if grammar else ...
         ] = 1
@@ -113,8 +138,8 @@ class Verdict:
             evidence["rival"][places] = np.maximum(evidence["rival"][places], nearness)
         if hearing.loop is not None:
             comparison.add_loop(hearing.loop)
-        if any(hearing.leeway.cuts):
-            comparison.add_cuts(hearing.leeway.tail, hearing.loop)
+        if any(leeway.cuts):
+            comparison.add_cuts(leeway.tail, hearing.loop)
         if self._ignored.any():
             self._ignored = self._ignored & np.repeat(units < FIRST_SPEECH_UNIT, np.diff(ends, prepend=0))
         if self.has_speech and (opinion := self.opinion):

@@ -3,7 +3,7 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from recognizer.support.errors import InputError
@@ -70,6 +70,20 @@ _ENGLISH = (
     "jh:dʒ k:k l:l m:m n:n ng:ŋ p:p r:ɹ s:s sh:ʃ t:t th:θ v:v w:w y:j z:z zh:ʒ"
 )
 ENGLISH_IN_IPA = dict(pair.split(":") for pair in _ENGLISH.split())
+_ENGLISH_FOR = {phone: label for label, phone in ENGLISH_IN_IPA.items()} | {
+    **{
+        "a ɪ": "ay",
+        "a ʊ": "aw",
+        "ɔ ɪ": "oy",
+        "e ɪ": "ey",
+        "o ʊ": "ow",
+        "ə ʊ": "ow",
+        "ɜ ɹ": "er",
+        "ɜ r": "er",
+    },
+    **{"e": "eh", "a": "aa", "ɒ": "aa", "ɐ": "ah", "ɚ": "er", "ɝ": "er", "r": "r", "ɾ": "t", "ɫ": "l"},
+}
+_ENGLISH_PART = re.compile("|".join(part + r"(?!\S)" for part in _ENGLISH_FOR if " " in part) + r"|\S+")
 
 
 def label_of(phone: str) -> str:
@@ -98,6 +112,12 @@ def ipa_labels(text: str, lenient: bool = False) -> tuple[str, ...]:
         if letter in _features() and letter != "ʔ":
             phones.append(letter + next((mark for mark in _KEPT_MARKS if mark in marks), ""))
     return tuple(label_of(phone) for phone, _ in itertools.groupby(phones))  # a doubled sound is a long one
+
+
+def as_english(labels: Sequence[str]) -> tuple[str, ...] | None:
+    """IPA labels as the English phones that a dictionary means by them; None if one has none."""
+    found = [_ENGLISH_FOR.get(part) for part in _ENGLISH_PART.findall(" ".join(map(shown, labels)))]
+    return None if None in found else tuple(filter(None, found))
 
 
 def nearest_label(label: str, labels: Collection[str]) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from recognizer.language import Language
 from recognizer.lexicon.entries import Lexicon, Pronunciation, WordTable, distinct
 from recognizer.lexicon.expressions import cost_of, expand
-from recognizer.lexicon.ipa import ipa_labels
+from recognizer.lexicon.ipa import as_english, ipa_labels
 from recognizer.lexicon.labels import ENGLISH_LABELS, SILENCE_PHONE, normal_label
 from recognizer.support.errors import InputError
 from recognizer.support.files import MEGABYTE, PathLike, read_text
@@ -81,7 +81,7 @@ def _as_ipa(text: str, language: Language | None, unknown: str) -> tuple[str, ..
         raise InputError(f"has the phone {unknown!r}, which the model lacks")
     try:
         if labels := ipa_labels(text):
-            return labels
+            return (language.pronouncer == "dictionary" and as_english(labels)) or labels
     except InputError as error:
         raise InputError(f"is not in IPA: {error.cause}") from None
     raise InputError("has no phones")

@@ -15,25 +15,24 @@ _NETWORKS, _HIDDEN_UNITS = 3, 12
 # What a trial of each kind counts for in the match score. They set the odds at which it reaches the
 # threshold, and were chosen on dev data.
 STAKES = {
-    "word": 5.0,
-    "sentence": 70.0,
+    "word": 10.0,
+    "sentence": 100.0,
     "near sentence": 3.0,
     "hesitant": 6.0,
-    "cut": 55.0,
-    "after a tail": 40.0,
+    "cut": 80.0,
+    "after a tail": 50.0,
     "loop": 4.0,
-    "garbage": 4.0,
+    "garbage": 20.0,
+    "free words": 10.0,
     "dictation": 4.0,
     "enrolled": 2.0,
     "not enrolled": 4.0,
-    "noise": 5.0,
+    "noise": 250.0,
     "other speech in a loop": 4.0,
-    "other word": 3.0,
+    "other word": 5.0,
     "part of a word": 9.0,
-    "miscounted": 14.0,
-    "refusal in noise": 2.0,  # where asking again gives no better a recording
+    "miscounted": 50.0,
 }
-_NOISY_TO_CLEAR = (1.2, 2.4)  # bels
 # In use most speech is in the grammar, so the words of other trials count this little for confidences.
 _OUTSIDE_WEIGHT = 0.1
 _INSIDE = (
@@ -61,7 +60,7 @@ def fit_calibration(
     """From nothing, or from the weights `start`. `pull` holds the weights near those, or near 0."""
     table = np.concatenate([inputs(trial.evidence) for trial in trials])
     firsts = [Weights.from_json(start)] if start else list(_random_starts(table))
-    loss = _Loss(trials, firsts[0].scaled(table), stakes)
+    loss = Loss(trials, firsts[0].scaled(table), stakes)
     centre = _packed(firsts[0]) * bool(start)
 
     def fitted(first: Weights) -> Weights:
@@ -84,7 +83,7 @@ def _random_starts(table: np.ndarray) -> Iterator[Weights]:
     count = table.shape[1]
     lowest, highest = np.quantile(table, [1e-4, 1 - 1e-4], axis=0).astype("f")
     output = np.zeros((count + _HIDDEN_UNITS + 1, len(OUTPUTS)))
-    output[count:-1], output[-1] = 0.1, -3
+    output[count:-1], output[-1] = 0.1, -4
     for hidden in np.random.default_rng(0).normal(0, 0.15, (_NETWORKS, count + 1, _HIDDEN_UNITS)):
         yield Weights(lowest, highest, table.mean(0), np.maximum(table.std(0), 0.2), hidden, output)
 
@@ -120,16 +119,7 @@ def _unpacked(vector: np.ndarray, like: Weights) -> Weights:
     return like._replace(hidden=hidden.reshape(like.hidden.shape), output=output.reshape(like.output.shape))
 
 
-def _stake(trial: Trial, stakes: Mapping[str, float]) -> float:
-    if trial.is_match is None:
-        return 0.0
-    noisiness = np.interp(trial.evidence["clarity"][0], _NOISY_TO_CLEAR, (1, 0))
-    return stakes.get(trial.kind, 1.0) * float(
-        stakes.get("refusal in noise", 1.0) ** (noisiness * (0.5 if trial.is_match else -0.5))
-    )
-
-
-class _Loss:
+class Loss:
     """The negative log-likelihood of the trials, and its gradient.
 
     In a trial that should fail, at least one of the places at or beside its errors must spoil it, and
@@ -143,7 +133,7 @@ class _Loss:
         self._fails = np.array([trial.is_match is False for trial in trials])
         near = [np.convolve(trial.wrong, np.ones(5))[2:-2] > 0 for trial in trials]
         self._suspect = np.concatenate(near) & self._fails[self._trial]
-        self._stakes = np.array([_stake(trial, stakes) for trial in trials])
+        self._stakes = np.array([stakes.get(t.kind, 1.0) * (t.is_match is not None) for t in trials])
         self._word_weights = np.repeat(
             [1 if trial.kind in _INSIDE else _OUTSIDE_WEIGHT for trial in trials], sizes
         )
@@ -164,7 +154,8 @@ class _Loss:
             stakes * chances[:, SPOILS] * np.where(self._suspect, -1 / np.expm1(blame)[self._trial], 1)
         )
         slopes[:, WRONG] = self._word_weights * (chances[:, WRONG] - self._wrong)
-        inner = (slopes @ weights.output[self._scaled.shape[1] : -1].T) * (1 - hidden * hidden)
+        squares = hidden * hidden
+        inner = (slopes @ weights.output[self._scaled.shape[1] : -1].T) * (squares / (squares + 0.25))
         parts = (
             self._scaled.T @ inner,
             inner.sum(0),

@@ -92,7 +92,7 @@ def test_only_an_edge_within_speech_gives_leeway():
     cut = Leeway(MODEL, heard(SPOKEN | within(0, 10)))
     blocks = list(cut.costs([np.ones((50, FIRST_SPEECH_UNIT + 1), "f")]))
     assert cut.cuts == (True, False) and len(blocks) == 2
-    assert cut.real_frames(np.array([0, len(blocks[0]), len(blocks[0]) + 50])).tolist() == [0, 0, 50]
+    assert np.flatnonzero(cut.blurred).tolist() == [0, 1, 2] and blocks[1].shape[0] == 50
     softly = next(Leeway(MODEL, heard(SPOKEN | within(0, 10), softness=2.5)).costs([blocks[1]]))
     assert softly[0, -1] > 2 * blocks[0][0, -1]
 

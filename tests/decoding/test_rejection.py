@@ -205,7 +205,7 @@ def test_what_the_lost_part_could_have_begun_is_a_rival(each_model, say):
     """Without its first sound "open" could be "reopen" too, as "lock" could be "unlock"."""
     alone = Recognizer(phrase_grammar(["open window", "close window"]), model=each_model)
     both = alone.with_grammar(phrase_grammar(["open window", "reopen window"]))
-    cut = from_within(alone, say("open-window"), 0, 0.1)
+    cut = from_within(alone, say("open-window"), 0, 0.3)
     assert accepted(alone, [cut]) == accepted(both, [say("open-window")]) == ["open window"]
     assert (both.decode(cut).status, both.decode(cut).reason) == ("no_match", "unsure")
 

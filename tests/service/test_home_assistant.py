@@ -13,7 +13,7 @@ import pytest
 from websockets.asyncio.server import serve
 
 from recognizer import InputError, Recognizer
-from recognizer.live import announce, home_assistant
+from recognizer.service import announce, home_assistant
 from recognizer.service.home_api import websocket_url
 from recognizer.service.home_assistant import Home
 

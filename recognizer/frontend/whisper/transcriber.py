@@ -15,12 +15,14 @@ from recognizer.frontend.whisper.tokens import Tokens
 _DRAFT = 5  # tokens that are tried at once, which takes hardly longer than one
 # A run of tokens that comes this often in a row is a loop. A single one may, as in "zero zero zero".
 _REPEATS, _SINGLE_REPEATS = 4, 10
+_MOST_LOOPS = 2
 
 
 class WhisperTranscriber:
     def __init__(self, decoding: Decoding, tokens: Tokens, language: str) -> None:
         self._decoding, self._tokens, self._start = decoding, tokens, tokens.start(language)
-        self._following: dict[tuple[int, ...], int] = {}
+        self._following: dict[tuple[int, ...], tuple[int, int]] = {}
+        """The two likeliest tokens after each text."""
 
     def surprises(self, words: Sequence[str]) -> Surprises | None:
         spelled = [self._spelled(word) for word in words]
@@ -36,13 +38,13 @@ class WhisperTranscriber:
         return Surprises(np.add.reduceat(surprises, firsts)[:-1], np.array(surprises)[firsts], lengths)
 
     def transcript(self, most_tokens: int, expected: Sequence[str] = ()) -> list[str]:
-        """Greedy."""
+        """Greedy; but where it falls into a loop, it goes back and takes the second choice."""
         draft = [token for word in expected for token in self._spelled(word)]
-        text, place, uncased = list[int](), 0, self._tokens.uncased
+        text, place, uncased, loops = list[int](), 0, self._tokens.uncased, set[tuple[int, ...]]()
         while len(text) < min(most_tokens, MOST_TOKENS - len(self._start) - _DRAFT - 1):
             if tuple(text) not in self._following:
                 self._chances(text + draft[place:][:_DRAFT], len(text))
-            if (token := self._following[tuple(text)]) == self._tokens.end:
+            if (token := self._following[tuple(text)][tuple(text) in loops]) == self._tokens.end:
                 break
             ahead = [uncased[each] for each in draft[place:][:_DRAFT]]
             if uncased[token] in ahead:
@@ -50,8 +52,11 @@ class WhisperTranscriber:
                 token = draft[place - 1]
             text.append(token)
             if period := _period(text):
-                del text[-period * (_REPEATS - 1) :]
-                break
+                while text[-period:] == text[-2 * period : -period]:
+                    del text[-period:]
+                if tuple(text) in loops or len(loops) == _MOST_LOOPS:
+                    break
+                loops.add(tuple(text))
         return self._tokens.text(text).split()
 
     def _spelled(self, word: str) -> list[int]:
@@ -64,8 +69,10 @@ class WhisperTranscriber:
         logits = self._decoding.logits(self._start + text, len(self._start) + first - 1)
         logits = logits[:, : self._tokens.end + 1]
         chances: np.ndarray = np.exp(logits - logits.max(axis=1, keepdims=True)) * self._tokens.wordlike
-        for length, token in enumerate(chances.argmax(axis=1).tolist(), first):
-            self._following[tuple(text[:length])] = token
+        for length, row in enumerate(chances, first):
+            best = int(row.argmax())
+            kept, row[best] = row[best], 0
+            self._following[tuple(text[:length])], row[best] = (best, int(row.argmax())), kept
         return chances
 
 

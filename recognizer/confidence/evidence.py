@@ -68,7 +68,7 @@ class Path(NamedTuple):
 @kernel
 def word_spans(units: np.ndarray, words: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """(words, 2): the frames of each word on a path of links. Words that one sound stands for share it."""
-    spans = np.zeros((np.count_nonzero(words), 2))
+    spans = np.zeros((len(words), 2))
     count, group, start, end, heard = 0, 0, 0, 0, False
     for link in range(len(units)):
         if units[link] >= FIRST_SPEECH_UNIT:
@@ -81,7 +81,7 @@ def word_spans(units: np.ndarray, words: np.ndarray, ends: np.ndarray) -> np.nda
             for word in range(group, count):
                 spans[word, 0] = start + share * (word - group)
                 spans[word, 1] = start + share * (word - group + 1)
-    return spans
+    return spans[:count]
 
 
 def inputs(evidence: np.ndarray) -> np.ndarray:

@@ -17,7 +17,9 @@ def word_margins(lattice: Lattice, best: Hypothesis, spans: np.ndarray) -> np.nd
     """For each best word, how much more the best path costs that has something else at the word's middle."""
     words = lattice.words[best.links]
     links = lattice.sources, lattice.targets, lattice.units, lattice.words, lattice.link_costs()
-    return _margins(*links, lattice.node_frames, best.links, words[words > 0], spans.mean(axis=1))
+    middles = spans.mean(axis=1)
+    first_after = np.searchsorted(middles, np.arange(lattice.node_frames.max() + 1))
+    return _margins(*links, lattice.node_frames, best.links, words[words > 0], middles, first_after)
 
 
 def differing_places(best: Sequence[str], rival: Sequence[str]) -> list[int]:
@@ -43,6 +45,7 @@ def _margins(
     best_links: np.ndarray,
     best_words: np.ndarray,
     middles: np.ndarray,
+    first_after: np.ndarray,
 ) -> np.ndarray:
     forward, backward = np.full(len(node_frames), np.inf), np.full(len(node_frames), np.inf)
     forward[0] = backward[-1] = 0.0
@@ -63,7 +66,7 @@ def _margins(
         backward[source] = min(backward[source], backward[target] + costs[link])
         if not on_best_path[link] and (words[link] or 0 < units[link] < FIRST_SPEECH_UNIT):
             extra_cost = max(0.0, forward[source] + costs[link] + backward[target] - forward[-1])
-            word = np.searchsorted(middles, began[source] if words[link] else node_frames[source])
+            word = first_after[began[source] if words[link] else node_frames[source]]
             while word < len(middles) and middles[word] < node_frames[target]:
                 if words[link] != best_words[word]:
                     margins[word] = min(margins[word], extra_cost)

@@ -10,7 +10,7 @@ import numpy as np
 
 from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.dtw import distance
-from recognizer.grammar.rivals import Phrase
+from recognizer.grammar.rivals import Wording
 from recognizer.model import Model
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
@@ -38,12 +38,12 @@ class Likeness:
         pairs = product(self.renderings(first), self.renderings(second))
         return min((self._dtw(ours, theirs) for ours, theirs in pairs), default=np.inf) / self.unit
 
-    def candidates(self, phrases: list[Phrase]) -> Iterator[tuple[Words, Words]]:
+    def candidates(self, phrases: list[Wording]) -> Iterator[tuple[Words, Words]]:
         """Pairs of different meaning that are worth measuring, without the words that they share.
 
         In a long list these are the pairs that become equal when each loses at most one phone.
         """
-        groups: dict[int, list[Phrase]] = defaultdict(list)
+        groups: dict[int, list[Wording]] = defaultdict(list)
         for phrase in dict.fromkeys(phrases):
             if len(phrases) <= _ALL_PAIRS_UP_TO:
                 groups[0].append(phrase)

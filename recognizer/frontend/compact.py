@@ -8,7 +8,7 @@ from recognizer.frontend.base import FrontEnd, unit_length
 from recognizer.frontend.dense import Dense, product, standardize, unpack_dense
 from recognizer.frontend.level import Leveller
 from recognizer.frontend.mel import HOP, SAMPLE_RATE, MelAnalyser, MelStream
-from recognizer.frontend.residual import Blocks
+from recognizer.frontend.residual import ResidualBlocks
 from recognizer.support.jit import kernel
 
 # The first layer sees patches of 8 mel frames by 6 bands, 4 frames and 2 bands apart.
@@ -29,7 +29,7 @@ class CompactFrontEnd(FrontEnd):
         super().__init__(arrays)
         self.analyser = MelAnalyser(arrays["filter_bank"])
         self.stem = tuple(unpack_dense(name, arrays) for name in ("patch", "join", "embed"))
-        self.blocks, self.head = Blocks(arrays), unpack_dense("head", arrays)
+        self.blocks, self.head = ResidualBlocks(arrays), unpack_dense("head", arrays)
         self.dimension = self.head[1].shape[1] // FRAMES_PER_STEP
 
     def frames(self, samples: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from recognizer.support.jit import kernel
 TAPS = 5
 
 
-class Blocks:
+class ResidualBlocks:
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._layers = (
             arrays["taps"],

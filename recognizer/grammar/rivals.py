@@ -15,7 +15,7 @@ _MOST_COMBINATIONS = 200
 _LONGEST_PHRASE = 30
 
 
-class Phrase(NamedTuple):
+class Wording(NamedTuple):
     """A word that is not a string stands for a part with too many phrases to list."""
 
     words: tuple[Hashable, ...]
@@ -24,7 +24,7 @@ class Phrase(NamedTuple):
 
 class Rivals(NamedTuple):
     rule: Rule
-    phrases: list[Phrase]
+    phrases: list[Wording]
 
 
 def rivals(grammar: Grammar) -> Iterator[Rivals]:
@@ -49,28 +49,30 @@ def rivals(grammar: Grammar) -> Iterator[Rivals]:
         elif isinstance(node, Choice):
             phrases = lister.phrases(node)
             yield Rivals(
-                rule, [Phrase(p.words, p.meaning or p.words) for p in phrases] if words_matter else phrases
+                rule, [Wording(p.words, p.meaning or p.words) for p in phrases] if words_matter else phrases
             )
         elif isinstance(node, Tagged):
             kinds = [action.kind for action in node.actions if action.kind in (tags.SLOT, tags.TEMPLATE)]
             words_matter = kinds[0] == tags.SLOT if kinds else words_matter
         waiting += [(rule, child, words_matter) for child in children(node) if not isinstance(child, str)]
     if len(grammar.active) > 1:
-        intents = [Phrase(phrase.words, (name,)) for name in grammar.active for phrase in lister.listed[name]]
+        intents = [
+            Wording(phrase.words, (name,)) for name in grammar.active for phrase in lister.listed[name]
+        ]
         yield Rivals(grammar.rules[grammar.active[0]], intents)
 
 
 class _Lister:
     def __init__(self, grammar: Grammar) -> None:
         self.grammar = grammar
-        self.listed: dict[str, list[Phrase]] = {}
+        self.listed: dict[str, list[Wording]] = {}
 
-    def rule_phrases(self, name: str) -> list[Phrase]:
+    def rule_phrases(self, name: str) -> list[Wording]:
         if name in self.grammar.values:
-            return [Phrase(value.words, (value.value,)) for value in self.grammar.values[name]]
+            return [Wording(value.words, (value.value,)) for value in self.grammar.values[name]]
         return self.phrases(self.grammar.rules[name].body)
 
-    def phrases(self, node: Node) -> list[Phrase]:
+    def phrases(self, node: Node) -> list[Wording]:
         match node:
             case Reference(rule):
                 found = self.listed.get(rule)
@@ -78,18 +80,18 @@ class _Lister:
             case Choice(items):
                 return [phrase for item in items for phrase in self.phrases(item)]
             case Repeat(item, least):
-                return self.phrases(item) + ([] if least else [Phrase((), ())])
+                return self.phrases(item) + ([] if least else [Wording((), ())])
             case Tagged(item, actions):
                 covers = actions[0].kind == tags.SLOT
                 return [
-                    Phrase(words, (actions, meaning or words if covers else meaning))
+                    Wording(words, (actions, meaning or words if covers else meaning))
                     for words, meaning in self.phrases(item)
                 ]
             case Sequence(items):
                 return self.combinations(items)
-        return _unlisted(node) if node in ANY_SPEECH else [Phrase((node,), ())]
+        return _unlisted(node) if node in ANY_SPEECH else [Wording((node,), ())]
 
-    def combinations(self, items: tuple[Node, ...]) -> list[Phrase]:
+    def combinations(self, items: tuple[Node, ...]) -> list[Wording]:
         if len(items) > _LONGEST_PHRASE:
             return _unlisted(Sequence(items))
         parts = [self.phrases(item) for item in items]
@@ -97,11 +99,11 @@ class _Lister:
             largest = max(range(len(parts)), key=lambda index: len(parts[index]))
             parts[largest] = _unlisted(items[largest])
         joined = (
-            Phrase(tuple(chain(*(p.words for p in picked))), tuple(chain(*(p.meaning for p in picked))))
+            Wording(tuple(chain(*(p.words for p in picked))), tuple(chain(*(p.meaning for p in picked))))
             for picked in product(*parts)
         )
         return [phrase for phrase in joined if max(map(len, phrase)) <= _LONGEST_PHRASE]
 
 
-def _unlisted(node: Node) -> list[Phrase]:
-    return [Phrase(((node.rule if isinstance(node, Reference) else id(node),),), ())]
+def _unlisted(node: Node) -> list[Wording]:
+    return [Wording(((node.rule if isinstance(node, Reference) else id(node),),), ())]

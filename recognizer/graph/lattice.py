@@ -106,7 +106,6 @@ def _best_paths(
     heap = [(0.0, 0)]
     suffixes = {-1: 0}
     visited = {-1}
-    word_count = words.max() + 1 if len(words) else 1
     paths = [np.empty(0, np.int64) for _ in range(0)]
     while heap and len(paths) < n:
         extra_cost, step = heapq.heappop(heap)
@@ -114,7 +113,10 @@ def _best_paths(
         link, _, suffix = steps[step]
         node = node_count - 1 if link < 0 else sources[link]
         if link >= 0 and words[link]:
-            suffix = suffixes.setdefault(suffix * word_count + words[link], len(suffixes))
+            longer = (suffix << 32) + words[link]
+            if longer not in suffixes:
+                suffixes[longer] = len(suffixes)
+            suffix = suffixes[longer]
         if suffix * node_count + node in visited:  # a cheaper path with the same words has been here
             continue
         visited.add(suffix * node_count + node)

@@ -87,17 +87,18 @@ def index_states(sources: np.ndarray, targets: np.ndarray, units: np.ndarray, co
         order[starts[slot]] = arc
         starts[slot] += 1
 
-    ready = [state for state in range(count) if waiting[state] == 0]
-    done = 0
-    while ready:
-        state = ready.pop()
-        done += 1
-        for arc in order[states[state].first_arc : states[state].first_emitting]:
-            target = np.int64(targets[arc])
+    ready, found, done = np.empty(count, np.int32), 0, 0
+    for state in range(count):
+        if waiting[state] == 0:
+            ready[found], found = state, found + 1
+    while done < found:
+        state, done = ready[done], done + 1
+        for place in range(states[state].first_arc, states[state].first_emitting):
+            target = targets[order[place]]
             states[target].level = max(states[target].level, states[state].level + 1)
             waiting[target] -= 1
             if waiting[target] == 0:
-                ready.append(int(target))
+                ready[found], found = target, found + 1
     return states, order, done == count
 
 

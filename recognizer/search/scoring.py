@@ -119,5 +119,6 @@ def _pool(costs: np.ndarray, bits: np.ndarray, bounds: np.ndarray) -> None:
                 least = min(least, members[member])
             bits[frame, column] = least
             if least < 0:
-                costs[frame, column] = costs[frame, bounds[pool] : bounds[pool + 1]].min()
+                for member in range(bounds[pool], bounds[pool + 1]):
+                    costs[frame, column] = min(costs[frame, column], costs[frame, member])
         costs[frame, BACKGROUND] = min(costs[frame, BACKGROUND], costs[frame, SILENCE])

@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -11,6 +12,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,13 +30,24 @@ class _FirstRunNotice(event.Listener):
         is_ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("recognizer.")
         if is_ours and not self.shown and sys.stderr and sys.stderr.isatty():
             self.shown = True
-            print("note: compiling for this CPU, which takes up to a minute the first time", file=sys.stderr)
+            print(
+                "note: compiling for this CPU, which takes about 20 seconds the first time", file=sys.stderr
+            )
 
     def on_end(self, compiling: event.Event) -> None:
         pass
 
 
 event.register("numba:compile", _FirstRunNotice())
+
+
+class _QuickCache(FunctionCache):
+    """numba's own first imports all that it could compile, which takes longer than loading our kernels."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache
@@ -60,10 +74,10 @@ def _in_our_package(home: Any, module: str) -> bool:
 def _compile(function: Function, **options: Any) -> Function:
     # numba notices changes to the kernel's own file alone, but it files the cache under this name.
     function.__qualname__ += f"_{_imports_digest(function.__module__)}"
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
-    except RuntimeError:  # no cache folder is writable
-        return cast(Function, numba.njit(nogil=True, error_model="numpy", **options)(function))
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:

@@ -35,7 +35,9 @@ def toy_model(lexicon=LEXICON, **fields):
     frames = np.zeros((1, 2), np.float32)
     templates = Templates.build([[Template(frames, 1)]] * int(contexts.max()), frames)
     front_end = type("Toy", (), {"name": "toy"})()
-    return Model(front_end, templates, PHONES, contexts, Settings(), lexicon=lexicon, english=False, **fields)
+    return Model(
+        front_end, templates, PHONES, contexts, Settings(), lexicon=lexicon, pronounces=False, **fields
+    )
 
 
 def grammar_of(tmp_path, rules):

@@ -71,7 +71,9 @@ def test_copies_and_threads_give_the_same_frames(front_end, speech):
     with ThreadPoolExecutor(4) as pool:
         for frames in pool.map(lambda copy: copy.frames(speech), [front_end, front_end, *copies]):
             np.testing.assert_array_equal(frames, expected)
-    assert len(pickle.dumps(front_end)) < 4e6
+    assert len(pickle.dumps(front_end)) < 1.01 * sum(
+        array.nbytes for array in front_end.arrays.values()
+    )  # no Whisper
 
 
 def test_digits_of_one_speaker_match_those_of_another(front_end, shared):

@@ -97,7 +97,7 @@ def test_a_format_1_graph_suits_the_users_model_that_it_was_compiled_for(release
     """The digest is the one that the release computed for this model."""
     model = load_model(released / "enrolled-compact.model")
     Recognizer(phrase_grammar(["yes"]), model=model).save_graph(path := tmp_path / "old.graph")
-    header, arrays = read_archive(path, "graph", 2)
+    header, arrays = read_archive(path, "graph", 3)
     kept = {name: header[name] for name in ("parts", "calls", "guessed", "unspeakable")}
     write_archive(path, "graph", 1, kept | {"model": "8f82687a238f35973626c93c661552ef"}, arrays)
     assert Recognizer(graph=path, model=model).decode(bundled("data", "samples", "yes.flac")).text == "yes"

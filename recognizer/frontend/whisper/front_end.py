@@ -9,7 +9,7 @@ import numpy as np
 from recognizer.frontend.base import FrontEnd, Transcriber, unit_length
 from recognizer.frontend.dense import product, standardize, unpack_dense
 from recognizer.frontend.mel import HOP, SAMPLE_RATE, MelAnalyser
-from recognizer.frontend.residual import Blocks
+from recognizer.frontend.residual import ResidualBlocks
 from recognizer.frontend.whisper.decoder import Decoding, load_decoder
 from recognizer.frontend.whisper.encoder import LEAD, Padding, load_encoder, log_mel
 from recognizer.frontend.whisper.tokens import language_token, whisper_tokens
@@ -18,8 +18,8 @@ from recognizer.frontend.whisper.weights import HEAD_WIDTH, Whisper, weights_pat
 from recognizer.support.archive import Arrays, nest, section
 
 FRAME = 2 * HOP
-# In frames. Attention's cost grows with the square of the window.
-_WINDOW = 750
+# In frames. The projection learned from shorter clips, and is less exact late in a longer window.
+_WINDOW = 500
 _OVERLAP, _PAUSE = 50, 8
 SILENCE_BEFORE, SILENCE_AFTER = 3, 8
 _SILENCE_KEPT = 8
@@ -83,7 +83,7 @@ class _Network:
     """From the encoder's states to frames: residual blocks that look 120 ms each way."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._centre, self._gain, self._blocks = arrays["centre"], arrays["gain"], Blocks(arrays)
+        self._centre, self._gain, self._blocks = arrays["centre"], arrays["gain"], ResidualBlocks(arrays)
         self._embed, self._head = unpack_dense("embed", arrays), unpack_dense("head", arrays)
         self.dimension: int = self._head[1].shape[1]
 

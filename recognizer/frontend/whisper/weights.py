@@ -133,11 +133,10 @@ def _from_folder(whisper: Whisper, folder: Path) -> Path:
 
 
 def _from_hub(whisper: Whisper) -> Path:
-    from huggingface_hub import try_to_load_from_cache
-
     def cached_file() -> Path | None:
-        found = try_to_load_from_cache(whisper.repository, _FILE, revision=whisper.revision)
-        return Path(found) if isinstance(found, str) and _holds(Path(found), whisper) else None
+        """By the cache's documented layout, since the hub's client is slow to import."""
+        found = _blobs(whisper).with_name("snapshots") / whisper.revision / _FILE
+        return found if found.is_file() and _holds(found, whisper) else None
 
     if path := cached_file():
         return path

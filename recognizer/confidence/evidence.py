@@ -41,7 +41,7 @@ _ALLOWANCE = 0.12  # the excess of a frame that fits
 _STILLEST = 0.6  # real pauses seldom cost less
 _AUDIBLE = 1.5  # bels above the noise, from where a sound counts in full
 _LEAST_GAIN = -2.0  # a transcript that fits far worse says no more for the path
-_EDGE, _LONGEST_PAUSE, _LONGEST_STRETCH = 10, 10, 500  # frames
+_SHORTEST_TAIL, _EDGE, _LONGEST_PAUSE, _LONGEST_STRETCH = 4, 10, 10, 500  # frames
 
 
 class Path(NamedTuple):
@@ -134,8 +134,9 @@ class Comparison:
         """Whether the audio was only trimmed to whole words, where the path takes it to be cut within one."""
         evidence, softness = self.evidence, self._heard.softness
         passed, reach = tail & self._passed & self._heard.is_speech, round(_EDGE / self._step)
+        has_tail = self._step * np.count_nonzero(passed) >= _SHORTEST_TAIL
         for places, edge in ((slice(2), softness), (slice(-2, None), softness[::-1])):
-            is_used = evidence["lost"][places] + [passed.any() and places.start is None, 0] > 0
+            is_used = evidence["lost"][places] + [has_tail and places.start is None, 0] > 0
             evidence["soft_edge"][places] = 3 * (edge[0] - edge[:reach].min()) * is_used
         if loop is not None:
             evidence["tail_word"][0] = max(self._step * (self._costs - self._in_units(loop))[passed].sum(), 0)

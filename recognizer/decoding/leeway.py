@@ -13,7 +13,7 @@ from recognizer.search.scoring import BACKGROUND
 
 # In seconds: how much may be lost beyond an edge, and the longest tail of a word before the sentence.
 _LOST, _TAIL = 0.16, 0.3
-_BLURRED = 0.06
+_BLURRED = 0.06  # seconds
 # In units of the model's contrast, for 20 ms. Speech that is lost costs more the softer the edge is, since a
 # recording that was trimmed to its words starts and ends softly.
 _LOST_COST, _LOUD_EDGE, _COST_OF_A_BEL, _PASSING_COST = 0.03, 1.0, 0.12, 0.2
@@ -32,7 +32,11 @@ class Leeway:
         self._unit, self._count, self._softness = cost_scale(model).contrast, len(heard), heard.softness
         self._step = seconds / 0.02
         blurred = round(_BLURRED / seconds)
-        self.cuts = tuple(bool(edge[: blurred + 1].any()) for edge in (speech, speech[::-1]))
+        is_loud = [bool(heard.softness[edge] <= _LOUD_EDGE) for edge in (0, -1)]
+        self.cuts = tuple(
+            bool(edge[: blurred + 1].any() if loud else edge[:2].all())
+            for edge, loud in zip((speech, speech[::-1]), is_loud, strict=True)
+        )
         """Whether the start, and whether the end, lies within speech."""
         self._before, self._after = (round(_LOST / seconds) * cut for cut in self.cuts)
         levels = lasting((CLEAR - heard.softness) * speech, seconds)
@@ -41,8 +45,8 @@ class Leeway:
         self.other_talk &= np.count_nonzero(self.other_talk & speech) * seconds >= LEAST_SPEECH
         self.blurred = np.zeros(len(heard), bool)
         """The frames beside a loud cut, which the front end has taken for a word's start or end."""
-        for is_cut, order in zip(self.cuts, (1, -1), strict=True):
-            self.blurred[::order][:blurred] |= is_cut and heard.softness[::order][0] <= _LOUD_EDGE
+        for is_cut, loud, order in zip(self.cuts, is_loud, (1, -1), strict=True):
+            self.blurred[::order][:blurred] |= is_cut and loud
         self.tail = np.arange(len(heard)) < round(_TAIL / seconds) * self.cuts[0]
         self.passable = self.other_talk | self.tail
 
@@ -63,9 +67,14 @@ class Leeway:
                 block[blurred, FIRST_SPEECH_UNIT:] = np.minimum(block[blurred, FIRST_SPEECH_UNIT:], alike)
                 passing = block[passable, BACKGROUND] + _PASSING_COST * self._unit
                 block[passable, SILENCE] = np.minimum(block[passable, SILENCE], passing)
-            yield block
+            yield from filter(len, np.split(block, [np.count_nonzero(self.tail[span])]))
             if beyond and self._after and start == self._count:
                 yield self._lost(self._after, block.shape[1], -1)
+
+    def is_near_cut(self, frame: int) -> bool:
+        """For a frame as the search counts them. There every sentence fits alike, or has lately done so."""
+        near_start = self.cuts[0] and frame < self._before + np.count_nonzero(self.tail)
+        return bool(near_start or frame >= self._before + self._count)
 
     def trimmed(self, lattice: Lattice | None) -> Lattice | None:
         """With the audio's count of frames in place of the search's."""

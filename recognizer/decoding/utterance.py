@@ -1,6 +1,7 @@
 """One utterance's search: frames in as they come, and wider beams where the first ones were not enough."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -24,13 +25,13 @@ _BLOCK = 192
 # Costs are kept for searching again, up to this many. Beyond that they are computed again.
 _COSTS_KEPT = 8_000_000
 # A path that is less sure than this may be the best of what the beams left, and is searched for again.
-_SURE = 0.95
+# In a large grammar, a wrong sentence that fits fairly well is more often near.
+_SURE, _SURE_OF_MANY, _MANY_ARCS = 0.7, 0.95, 5000
 _WIDER_BEAM, _MORE_ACTIVE = 2.5, 12
 # The widest count beam that is ever tried, which bounds the memory of a search that finds no path.
 _MOST_ACTIVE = 200_000
 # The word loop has no dead ends, so narrow beams do.
 _LOOP_BEAM, _LOOP_ACTIVE = 0.5, 60
-_FITTING_EXCESS = 0.15  # of the model's contrast, for each frame of speech
 
 
 class Utterance:
@@ -75,18 +76,18 @@ class Utterance:
             space.words[label] for label in labels if label and space.words[label] not in ANY_SPEECH
         )
 
-    def fits(self, first: int, last: int) -> bool:
-        """Whether the leading path has words for most of the speech in these frames, and they fit it."""
+    def misfit(self, first: int = 0, last: int | None = None) -> float:
+        """The leading path's mean excess over the speech in these frames; the model's contrast is 1."""
         model, path = self._decoder.model, self.search.leading_path()
         if path is None:
-            return False
+            return math.inf
         units, frames = self._decoder.space.arcs["unit"][path.arcs], np.concatenate(self._frames)
         # The last unit is not finished, so it cannot be warped.
         costs = trace_path(frames, model.templates, units[:-1], path.ends[:-1], np.inf).costs
         pools = np.concatenate(self._pools)[: path.ends[-2] if len(units) > 1 else 0][first:last]
         speech = is_speech(model, pools)
         excess = (costs[first:][: len(pools)] - pools[:, BACKGROUND])[speech]
-        return bool(speech.any() and excess.mean() < _FITTING_EXCESS * cost_scale(model).contrast)
+        return float(excess.mean() / cost_scale(model).contrast) if speech.any() else math.nan
 
     def finish(self, opinions: dict[bytes, Opinion] | None = None) -> Result:
         """The result for the frames so far. Searches of the same frames may share `opinions`."""
@@ -112,13 +113,16 @@ class Utterance:
         wider = _wider_settings(settings)
         search = self.search
         if leeway or space is not search.space:
-            # Beyond a cut every sentence fits alike, so that narrow beams would lose rivals.
-            first = wider.pop(0) if any(leeway.cuts) else settings
-            search = self._searched(decoder.search(first, settings.beam, space), leeway)
+            search = decoder.search(wider[0] if leeway.cuts[0] else settings, settings.beam, space)
+            for costs in leeway.costs(self._cost_blocks()):
+                # Narrow beams would lose rivals there.
+                search.use_beams(wider[0] if leeway.is_near_cut(search.frame) else settings)
+                search.advance(costs)
         verdict = Verdict(decoder, settings, hearing, search)
+        sure = _SURE_OF_MANY if decoder.graph.grammar and len(space.arcs) > _MANY_ARCS else _SURE
         for each in wider:
             if verdict.lattice is not None and (
-                verdict.match_score >= _SURE
+                verdict.match_score >= sure
                 or not verdict.has_speech
                 or (not verdict.missed_a_sentence if each.beam == math.inf else verdict.is_other_talk)
                 or each.band != settings.band
@@ -129,12 +133,12 @@ class Utterance:
                 verdict = Verdict(decoder, settings, hearing, search)
         return verdict
 
+    def _cost_blocks(self) -> Iterator[np.ndarray]:
+        for number, block in enumerate(self._frames):
+            yield self._costs[number] if number < len(self._costs) else self._decoder.scorer.costs(block)
+
     def _searched(self, search: Search, leeway: Leeway, beyond: bool = True) -> Search:
-        blocks = (
-            self._costs[number] if number < len(self._costs) else self._decoder.scorer.costs(block)
-            for number, block in enumerate(self._frames)
-        )
-        for costs in leeway.costs(blocks, beyond):
+        for costs in leeway.costs(self._cost_blocks(), beyond):
             search.advance(costs)
         return search
 

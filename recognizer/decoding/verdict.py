@@ -33,7 +33,7 @@ _LONGEST_WEAK_FORM = 12  # frames of 20 ms
 _ODDS_SCALE = 0.35  # the margin that makes one hypothesis e times as likely as another
 _UNFINISHED = 1.5
 _FITTING_EXCESS = 0.25  # for each frame of speech, with the graph's costs
-_MOST_CHOICE = 10.0
+_MOST_CHOICE = 5.0
 # Below this match score the speech is outside the grammar, unless a rival within it explains the doubt.
 _POSSIBLE = 0.15
 _SURE_SLOT = 0.9

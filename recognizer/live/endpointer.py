@@ -24,6 +24,8 @@ _SOFT_START, _SOFT_ENDING = 0.3, 0.4  # what a talker may say before first being
 _ENDING_NATS = 10.0
 # How many of the latest pauses are tried as the start of a sentence.
 _RESTARTS = 2
+# The misfit below which speech follows the grammar, and that above which it is not worth encoding at a pause.
+_FITTING, _OTHER_TALK = 0.15, 0.35
 
 Parts = list[tuple[float, Result]]
 """The results of a turn, each with the time from which it was searched."""
@@ -167,7 +169,8 @@ class Endpointer:
 
     def _follows_grammar(self, start: float, end: float) -> bool:
         seconds = self.recognizer.model.front_end.frame_seconds
-        return self._followed().fits(*(round((time - self._start) / seconds) for time in (start, end)))
+        frames = (round((time - self._start) / seconds) for time in (start, end))
+        return self._followed().misfit(*frames) < _FITTING
 
     def _sentence_at_pause(self, stopped: float, until: float | None) -> Parts:
         """The turn if it is a sentence, or its parts if what follows an earlier pause is."""
@@ -256,6 +259,9 @@ class Endpointer:
 
     def _sentence(self, start: float, end: float | None = None) -> Result | None:
         """The result, if the leading path between these times is a whole sentence that matches."""
+        is_costly = self._running is not self._history
+        if is_costly and self._searched(self._running, start, end).misfit() > _OTHER_TALK:
+            return None
         utterance = self._searched(self._history, start, end)
         leading, complete = utterance.search.leading_path(), utterance.search.complete_path()
         margin = _ENDING_NATS * self.recognizer.model.settings.language_weight

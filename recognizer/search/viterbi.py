@@ -72,13 +72,12 @@ class Search:
             kernels.PARAMETERS,
             language_weight=settings.language_weight,
             word_penalty=settings.word_penalty,
-            beam=settings.beam,
             lattice_beam=settings.beam if lattice_beam is None else lattice_beam,
-            max_active=min(settings.max_active, len(space.arcs) + 1),
             skip_penalty=layout.skip_penalty,
             drop_cost=settings.drop_cost,
             drop_column=SILENCE,
         )
+        self.use_beams(settings)
         self._state_slots = np.zeros(len(space.states), np.int32)
         self._arc_slots = np.zeros(len(space.arcs), np.int32)
         dead_cells = int(layout.units["cells"].max()) + 2 * warp.LANES
@@ -98,6 +97,11 @@ class Search:
         self._buffers = _Buffers(live, cells, cells.copy(), nodes, links)
 
     @property
+    def frame(self) -> int:
+        """How many it has consumed."""
+        return int(self._progress["frame"][0])
+
+    @property
     def live_arcs(self) -> int:
         return int(self._progress["live"][0])
 
@@ -110,6 +114,11 @@ class Search:
         """Of the best path so far, complete or not."""
         now = self._progress[0]
         return float(now["offset"] + self._buffers.live["best"][: now["live"]].min(initial=np.inf))
+
+    def use_beams(self, settings: Settings) -> None:
+        """For the frames that follow."""
+        self._parameters["beam"] = settings.beam
+        self._parameters["max_active"] = min(settings.max_active, len(self.space.arcs) + 1)
 
     def advance(self, costs: np.ndarray) -> None:
         """Consume `costs`: float32, (frames, the layout's columns)."""

@@ -15,23 +15,23 @@ _NETWORKS, _HIDDEN_UNITS = 3, 12
 # What a trial of each kind counts for in the match score. They set the odds at which it reaches the
 # threshold, and were chosen on dev data.
 STAKES = {
-    "word": 10.0,
-    "sentence": 100.0,
-    "near sentence": 3.0,
+    "word": 22.0,
+    "sentence": 115.0,
+    "near sentence": 4.0,
     "hesitant": 6.0,
     "cut": 80.0,
     "after a tail": 50.0,
     "loop": 4.0,
     "garbage": 20.0,
     "free words": 10.0,
-    "dictation": 4.0,
+    "dictation": 5.0,
     "enrolled": 2.0,
     "not enrolled": 4.0,
-    "noise": 250.0,
+    "noise": 160.0,
     "other speech in a loop": 4.0,
     "other word": 5.0,
     "part of a word": 9.0,
-    "miscounted": 50.0,
+    "miscounted": 70.0,
 }
 # In use most speech is in the grammar, so the words of other trials count this little for confidences.
 _OUTSIDE_WEIGHT = 0.1

@@ -61,6 +61,7 @@ _COMPACT = Recipe(
 )
 RECIPES = {
     "mfcc": _MFCC,
-    "compact": _COMPACT,
+    # Its frames mark a word's onset less well, so that a slow word could swallow the next, as "b" does "e".
+    "compact": replace(_COMPACT, stay_penalty=0.8, settings=_COMPACT.settings.changed(language_weight=2.0)),
     "whisper": replace(_COMPACT, templates_per_unit=4, silence_bias=0.7),
 }

@@ -91,8 +91,9 @@ def test_only_an_edge_within_speech_gives_leeway():
     assert not Leeway(MODEL, heard())
     cut = Leeway(MODEL, heard(SPOKEN | within(0, 10)))
     blocks = list(cut.costs([np.ones((50, FIRST_SPEECH_UNIT + 1), "f")]))
-    assert cut.cuts == (True, False) and len(blocks) == 2
-    assert np.flatnonzero(cut.blurred).tolist() == [0, 1, 2] and blocks[1].shape[0] == 50
+    assert cut.cuts == (True, False) and list(map(len, blocks)) == [8, 15, 35]
+    assert np.flatnonzero(cut.blurred).tolist() == [0, 1, 2]
+    assert [cut.is_near_cut(frame) for frame in (0, 8, 23, 57)] == [True, True, False, False]
     softly = next(Leeway(MODEL, heard(SPOKEN | within(0, 10), softness=2.5)).costs([blocks[1]]))
     assert softly[0, -1] > 2 * blocks[0][0, -1]
 

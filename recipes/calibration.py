@@ -115,11 +115,13 @@ class HeldOut:
         ]
         # For each language and corpus: its speech, and how many pieces to cut from it.
         sources: dict[str, dict[str, list[Timed]]] = defaultdict(lambda: defaultdict(list))
+        # A weaker model would take the words that it finds hard for misread ones, and never be tried on them.
+        aligner = load_model("accurate")
         for name, recordings in self.speech.items():
             for samples, recording in recordings if name != FOREIGN or model.ipa.phones[1:] else ():
                 language = recording.language if name == FOREIGN else "en"
                 with suppress(InputError):  # a word that cannot be pronounced
-                    each = timed(model.speaking(language), samples, normalized_words(recording.text or ""))
+                    each = timed(aligner.speaking(language), samples, normalized_words(recording.text or ""))
                     sources[language][name].append(each)
                     speakers[f"{name} {recording.speaker}"] += [each] * (name != FOREIGN)
         for language, own in sources.items():

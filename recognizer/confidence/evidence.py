@@ -29,15 +29,18 @@ _CIRCUMSTANCES = {
     "place": ("is_word", "is_first", "is_last", "is_weak", "frames", "softness"),
     "task": ("is_garbage", "is_free", "is_enrolled", "is_spotted", "choice"),
     "gap": ("pause", "hesitation", "passed_over", "lost"),
-    "recording": ("phones", "clarity", "gain", "background"),
+    "recording": ("phones", "others_excess", "clarity", "gain", "background"),
     "usual surprise": ("has_opinion", "tokens", "usual_surprise"),
 }
 KINDS = _AGAINST | _CIRCUMSTANCES
 EVIDENCE = np.dtype([(name, "f4") for names in KINDS.values() for name in names])
 AGAINST = frozenset(name for names in _AGAINST.values() for name in names)
+TIE = 5.0
+"""`rival` is this times the square root of the rival's odds."""
 
 _FRAME_SECONDS = 0.02
 _ALLOWANCE = 0.12  # the excess of a frame that fits
+_PRIOR_FRAMES = 15
 _STILLEST = 0.6  # real pauses seldom cost less
 _AUDIBLE = 1.5  # bels above the noise, from where a sound counts in full
 _LEAST_GAIN = -2.0  # a transcript that fits far worse says no more for the path
@@ -89,6 +92,12 @@ def inputs(evidence: np.ndarray) -> np.ndarray:
     table = evidence.view(np.float32).reshape(len(evidence), -1)
     compressed: np.ndarray = np.copysign(np.log1p(np.abs(table)), table)
     return compressed
+
+
+def others_mean(values: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """For each place, the mean over the others' frames. A few frames at 0 keep it low where there are few."""
+    means: np.ndarray = (values @ frames - values * frames) / (frames.sum() - frames + _PRIOR_FRAMES)
+    return means
 
 
 class Comparison:
@@ -175,6 +184,7 @@ class Comparison:
         evidence["frames"] = self._step * owners * evidence["is_word"]
         # Means are times ten, to be as large as the sums.
         evidence["excess"] = 10 * evidence["is_word"] / np.maximum(owners, 1) * _sums(self._excess, edges)
+        evidence["others_excess"] = others_mean(evidence["excess"], evidence["frames"])
         evidence["softness"] = (CLEAR - _maxima(CLEAR - heard.softness, edges)) * (owners > 0)
         over = self._step * (self._excess - _ALLOWANCE)
         evidence["own_stretch"] = _own_runs(over, edges)
@@ -197,7 +207,8 @@ class Comparison:
         evidence["hesitation"] = step * _sums(
             1.0 * (hesitates & (unexplained < 2 * _ALLOWANCE) & heard.is_speech), edges
         )
-        evidence["passed_over"] = step * _sums(1.0 * (self._passed & heard.is_speech), edges)
+        passed = step * _sums(1.0 * (self._passed & heard.is_speech), edges)
+        evidence["passed_over"] = np.minimum(passed, _LONGEST_PAUSE)
         evidence["pause"][::2] = np.minimum(step * _sums(1.0 * ~heard.is_speech, edges)[::2], _LONGEST_PAUSE)
 
     def _add_phones(self, lengths: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.confidence.evidence import EVIDENCE, inputs
+from recognizer.confidence.evidence import EVIDENCE, TIE, inputs
 from recognizer.model import Model
 
 OUTPUTS = SPOILS, WRONG = range(2)
@@ -92,9 +92,15 @@ def _weights(model: Model) -> Weights:
     return Weights.from_json(model.calibration)
 
 
+def rivals_harm(evidence: np.ndarray) -> np.ndarray:
+    """Minus the log of the path's posterior against its rival. The fit adds to it, so a tie never passes."""
+    harm: np.ndarray = np.log1p(np.square(evidence["rival"] / TIE))
+    return harm
+
+
 def judge(model: Model, evidence: np.ndarray) -> Judgement:
     if not model.calibration:  # only while it is being trained
         return Judgement(evidence, np.ones(len(evidence)), np.ones(len(evidence)))
     weights = _weights(model)
-    chances = np.exp(-np.logaddexp(0, weights.layers(weights.scaled(inputs(evidence)))[1].astype(float)))
-    return Judgement(evidence, chances[:, SPOILS], chances[:, WRONG])
+    harm = np.logaddexp(0, weights.layers(weights.scaled(inputs(evidence)))[1].astype(float))
+    return Judgement(evidence, np.exp(-harm[:, SPOILS] - rivals_harm(evidence)), np.exp(-harm[:, WRONG]))

@@ -29,6 +29,7 @@ Chains = Callable[[str], list[list[int]]]
 _DOUBT = 1.0  # nats. Where no word is more surprising, the transcript would be the path's words.
 _TOKENS_A_SECOND, _SPARE_TOKENS = 25, 3
 _INVENTED = 0.2  # a word with less speech than this among its frames was not said
+_HALF_A_WORD, _LEFT_OUT = 0.15, 1.5  # seconds
 _FILLER_COST = 5.0
 _POOR_GAIN, _FAINT = 0.35, 0.45  # over silence: of the words, and of any sound
 
@@ -60,16 +61,11 @@ class Opinion:
     @cached_property
     def _windows(self) -> list[tuple[slice, Transcriber]]:
         spans = (slice(*pair) for pair in pairwise(self._bounds))
-        return [
-            (
-                span,
-                self._model.front_end.transcriber(
-                    self._heard.states[span][self._kept[span], 1:], self._model.language
-                ),
-            )
-            for span in spans
-            if self._kept[span].any()
-        ]
+        return [(span, self._transcriber(span)) for span in spans if self._kept[span].any()]
+
+    def _transcriber(self, span: slice) -> Transcriber:
+        states = self._heard.states[span][self._kept[span], 1:]
+        return self._model.front_end.transcriber(states, self._model.language)
 
     def add_evidence(self, comparison: Comparison, words: Sequence[str]) -> None:
         """For a path with these `words`. The transcript is consulted only if they surprise the decoder."""
@@ -126,17 +122,37 @@ class Opinion:
     def transcript(self, expected: Sequence[str] = ()) -> Transcript:
         """In lower case, without words that lie on silence. The `expected` ones only save time."""
         if self._transcript is None:
-            seconds = self._heard.is_speech * self._kept * self._model.front_end.frame_seconds
+            draft = [word for word in expected if word != GARBAGE]
+            has_speech = self._speech_seconds(slice(None)) >= LEAST_SPEECH
             words = [
-                word.lower()
-                for span, transcriber in (self._windows if seconds.sum() >= LEAST_SPEECH else ())
-                if (spoken := seconds[span].sum()) >= LEAST_SPEECH
-                for word in transcriber.transcript(
-                    _SPARE_TOKENS + int(_TOKENS_A_SECOND * spoken), [w for w in expected if w != GARBAGE]
-                )
+                word for each in (self._windows if has_speech else ()) for word in self._words(*each, draft)
             ]
-            self._transcript = self._placed(words)
+            self._transcript = self._completed(self._placed(words))
         return self._transcript
+
+    def _speech_seconds(self, span: slice) -> float:
+        return (
+            np.count_nonzero((self._heard.is_speech & self._kept)[span]) * self._model.front_end.frame_seconds
+        )
+
+    def _words(self, span: slice, transcriber: Transcriber, draft: Sequence[str] = ()) -> list[str]:
+        if (seconds := self._speech_seconds(span)) < LEAST_SPEECH:
+            return []
+        most_tokens = _SPARE_TOKENS + int(_TOKENS_A_SECOND * seconds)
+        return [word.lower() for word in transcriber.transcript(most_tokens, draft)]
+
+    def _completed(self, first: Transcript) -> Transcript:
+        """Whisper may pass over a hard phrase, or stop at one. Such a stretch is then transcribed alone."""
+        words, margin = list(first.words), round(_HALF_A_WORD / self._model.front_end.frame_seconds)
+        for span, _ in self._windows[::-1] if first.trace else ():
+            said = first.middles[(span.start <= first.middles) & (first.middles < span.stop)].astype(int)
+            for start, end in [*zip([span.start, *said + margin], [*said - margin, span.stop], strict=True)][
+                ::-1
+            ]:
+                if len(said) and self._speech_seconds(gap := slice(start, max(end, 0))) > _LEFT_OUT:
+                    at = 1 + np.flatnonzero(first.middles < start).max(initial=-1)
+                    words[at:at] = self._words(gap, self._transcriber(gap))
+        return first if words == first.words else self._placed(words)
 
     def _placed(self, words: list[str]) -> Transcript:
         model, heard, middles = self._model, self._heard, np.full(len(words), np.nan)

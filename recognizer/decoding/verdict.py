@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recognizer.confidence import margins
-from recognizer.confidence.evidence import Comparison, Path, word_spans
+from recognizer.confidence.evidence import TIE, Comparison, Path, word_spans
 from recognizer.confidence.heard import LEAST_SPEECH, Heard
 from recognizer.confidence.judge import Judgement, judge
 from recognizer.confidence.opinion import Opinion
@@ -134,7 +134,7 @@ class Verdict:
             places = [
                 at for at in margins.differing_places(best.words, rival.words) if not evidence["is_free"][at]
             ]
-            nearness = 5 * math.exp(-margin / (2 * _ODDS_SCALE)) / max(len(places), 1) ** 0.5
+            nearness = TIE * math.exp(-margin / (2 * _ODDS_SCALE)) / max(len(places), 1) ** 0.5
             evidence["rival"][places] = np.maximum(evidence["rival"][places], nearness)
         if hearing.loop is not None:
             comparison.add_loop(hearing.loop)

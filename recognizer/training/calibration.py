@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from recognizer.confidence.evidence import AGAINST, EVIDENCE, inputs
-from recognizer.confidence.judge import OUTPUTS, SPOILS, WRONG, Weights
+from recognizer.confidence.judge import OUTPUTS, SPOILS, WRONG, Weights, rivals_harm
 from recognizer.training.trials import Trial
 
 # Fits from other random starts differ on unusual speech, so a few are averaged.
@@ -130,6 +130,7 @@ class Loss:
         sizes = [len(trial.evidence) for trial in trials]
         self._scaled, self._trial = scaled, np.repeat(np.arange(len(trials)), sizes)
         self._wrong = np.concatenate([trial.wrong for trial in trials])
+        self._rivals_harm = np.concatenate([rivals_harm(trial.evidence) for trial in trials])
         self._fails = np.array([trial.is_match is False for trial in trials])
         near = [np.convolve(trial.wrong, np.ones(5))[2:-2] > 0 for trial in trials]
         self._suspect = np.concatenate(near) & self._fails[self._trial]
@@ -142,6 +143,7 @@ class Loss:
         hidden, logits = weights.layers(self._scaled)
         harm = np.log1p(np.exp(logits.clip(-40, 40)))
         chances = -np.expm1(-harm)
+        harm[:, SPOILS] += self._rivals_harm
         blame = np.bincount(self._trial, harm[:, SPOILS] * self._suspect, len(self._fails)).clip(1e-12, 500)
         stakes = self._stakes[self._trial]
         value = (stakes * ~self._suspect) @ harm[:, SPOILS] - (self._stakes * self._fails) @ np.log(

@@ -33,7 +33,7 @@ PIECES = {"an4": 800, "librispeech": 1200, "voices": 900, "accented": 700, "comm
 SOUNDS = 500
 _PIECES_AT_ONCE = 400  # which bounds the memory that the encoder's states take
 # MFCC models dictate so poorly that few such trials are right, and a weak one would refuse its own speakers.
-_MFCC_STAKES = STAKES | {"dictation": 20.0}
+_MFCC_STAKES = STAKES | {"dictation": 200.0, "noise": 30.0}
 _RECORDINGS_OF_AN_ENROLMENT = 20
 _TRIALS_FOR_A_UNIT_OF_PULL = 2250
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from recognizer.support.jit import kernel
 
+_TIE_BREAK = 1e-10
+
 
 class Hypothesis(NamedTuple):
     words: tuple[str, ...]
@@ -56,12 +58,12 @@ class Lattice:
     ) -> list[Hypothesis]:
         """The best path of each of the `n` best word strings, under the search's weights or those given.
 
-        None costs more than `within` above the best.
+        None costs more than `within` above the best. Of homophones, the earlier in `symbols` comes first.
         """
         costs = self.link_costs(language_weight, word_penalty)
-        found = []
+        found, ranked = [], costs + _TIE_BREAK * self.words
         for links in _best_paths(
-            self.sources, self.targets, self.words, costs, len(self.node_frames), n, within
+            self.sources, self.targets, self.words, ranked, len(self.node_frames), n, within
         ):
             words = tuple(self.symbols[word] for word in self.words[links].tolist() if word)
             sums = (float(column[links].sum()) for column in (costs, self.acoustic_costs, self.graph_costs))

@@ -9,7 +9,7 @@ from recognizer.model.model import Model
 from recognizer.model.templates import SILENCE, Templates
 
 # In units of the contrast. Enrolled templates share the speaker's voice and room, which the background does
-# not, so they fit even a wrong word well. Chosen on dev data, after the calibrations were fitted at 0.27.
+# not, so they fit even a wrong word well.
 ENROLLED_HANDICAP = 0.33
 
 

@@ -30,6 +30,7 @@ _SURE, _SURE_OF_MANY, _MANY_ARCS = 0.7, 0.95, 5000
 _WIDER_BEAM, _MORE_ACTIVE = 2.5, 12
 # The widest count beam that is ever tried, which bounds the memory of a search that finds no path.
 _MOST_ACTIVE = 200_000
+_ACTIVE_FOR_A_MISSED_SENTENCE = 20_000
 # The word loop has no dead ends, so narrow beams do.
 _LOOP_BEAM, _LOOP_ACTIVE = 0.5, 60
 
@@ -128,6 +129,8 @@ class Utterance:
                 or each.band != settings.band
             ):
                 break
+            if verdict.lattice is not None and each.beam == math.inf:
+                each = each.changed(max_active=max(each.max_active, _ACTIVE_FOR_A_MISSED_SENTENCE))
             search = self._searched(decoder.search(each, settings.beam, space), leeway)
             if not verdict.stands_against(search):
                 verdict = Verdict(decoder, settings, hearing, search)

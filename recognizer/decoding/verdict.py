@@ -34,6 +34,7 @@ _ODDS_SCALE = 0.35  # the margin that makes one hypothesis e times as likely as 
 _UNFINISHED = 1.5
 _FITTING_EXCESS = 0.25  # for each frame of speech, with the graph's costs
 _MOST_CHOICE = 5.0
+_SILENCE_AS_RIVAL = 3 * TIE  # of a required GARBAGE or of free words, where nothing was said
 # Below this match score the speech is outside the grammar, unless a rival within it explains the doubt.
 _POSSIBLE = 0.15
 _SURE_SLOT = 0.9
@@ -136,6 +137,9 @@ class Verdict:
             ]
             nearness = TIE * math.exp(-margin / (2 * _ODDS_SCALE)) / max(len(places), 1) ** 0.5
             evidence["rival"][places] = np.maximum(evidence["rival"][places], nearness)
+        for words in [*([at] for at in np.flatnonzero(of_words["is_garbage"] > 1)), meaning.free_words]:
+            if len(words) and not self._has_speech_in(self._path.spans[list(words)]):
+                of_words["rival"][list(words)] = _SILENCE_AS_RIVAL
         if hearing.loop is not None:
             comparison.add_loop(hearing.loop)
         if any(leeway.cuts):
@@ -145,6 +149,10 @@ class Verdict:
         if self.has_speech and (opinion := self.opinion):
             opinion.add_evidence(comparison, best.words)
         return evidence
+
+    def _has_speech_in(self, spans: np.ndarray) -> bool:
+        frames = sum(np.count_nonzero(self._heard.is_speech[start:end]) for start, end in spans.astype(int))
+        return bool(frames * self._model.front_end.frame_seconds >= LEAST_SPEECH)
 
     def _rivals(self, lattice: Lattice, best: Hypothesis) -> Iterator[tuple[float, Hypothesis]]:
         """The near hypotheses that mean something else. Those that sound the same are no reason to refuse."""

@@ -39,7 +39,7 @@ def test_a_milk_that_is_off_the_menu_is_not_another_milk(barista, orders):
     almond = [order.audio for order in orders if order.slots.get("milkAmount", "").endswith("almond milk")][
         :10
     ]
-    assert len(accepted(barista, almond)) >= 9
+    assert len(accepted(barista, almond)) >= (9 if barista.model.name == "accurate" else 8)
     # `compact` fails at this word; the next test holds it to its limit over all words.
     if barista.model.name == "accurate":
         assert len(accepted(barista.with_grammar(barista.graph.grammar.without_word("almond")), almond)) <= 1

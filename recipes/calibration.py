@@ -32,8 +32,12 @@ from recognizer.training.trials import Trial, Trials
 PIECES = {"an4": 800, "librispeech": 1200, "voices": 900, "accented": 700, "commands": 400, FOREIGN: 800}
 SOUNDS = 500
 _PIECES_AT_ONCE = 400  # which bounds the memory that the encoder's states take
-# MFCC models dictate so poorly that few such trials are right, and a weak one would refuse its own speakers.
-_MFCC_STAKES = STAKES | {"dictation": 200.0, "noise": 30.0}
+_OWN_STAKES = {
+    # MFCC models dictate so poorly that few such trials are right, and one would refuse its own speakers.
+    "mfcc": {"dictation": 200.0, "noise": 30.0},
+    # Its frames tell enrolled words apart well enough to accept more of them.
+    "accurate": {"enrolled": 25.0},
+}
 _RECORDINGS_OF_AN_ENROLMENT = 20
 _TRIALS_FOR_A_UNIT_OF_PULL = 2250
 
@@ -198,7 +202,7 @@ def main() -> None:
         for kind, growth in ablation(trials, pull):
             print(f"| {kind} | {growth:+.1%} |")
         return
-    stakes = _MFCC_STAKES if options.model == "mfcc" else STAKES
+    stakes = STAKES | _OWN_STAKES.get(options.model, {})
     calibration = fit_calibration(trials, pull=pull, stakes=stakes)
     if model.bundled_name:
         dataclasses.replace(model, calibration=calibration).save(

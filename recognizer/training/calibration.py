@@ -25,7 +25,7 @@ STAKES = {
     "garbage": 20.0,
     "free words": 10.0,
     "dictation": 5.0,
-    "enrolled": 25.0,
+    "enrolled": 8.0,
     "not enrolled": 50.0,
     "noise": 160.0,
     "other speech in a loop": 4.0,

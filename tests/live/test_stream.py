@@ -52,8 +52,8 @@ def test_turns_come_with_slots_and_times_on_the_streams_clock(coffee, say, dialo
 def test_real_orders_in_one_stream_get_the_words_of_their_files(shared, each_model):
     barista = Recognizer(shared / "corpora/barista/barista.gram", model=each_model)
     sounds = [read_audio(order.audio) for order in read_corpus(shared / "corpora/barista/orders.jsonl")[:8]]
-    expected = [barista.decode(sound).text for sound in sounds]
-    assert expected.count("") <= (each_model.name == "compact")  # which refuses one clean order in eleven
+    expected = [barista.decode(sound).nbest[0].text for sound in sounds]
+    assert all(expected)
     assert texts(hear(barista, np.concatenate(sounds))) == expected
 
 

@@ -100,17 +100,7 @@ class Opinion:
         has_digits = len(judged) < len(words) - np.count_nonzero(evidence["is_enrolled"][1::2])
         if has_digits or max(evidence["surprise"].max(), evidence["onset_surprise"].max()) > _DOUBT:
             transcript = self.transcript(words)
-            own = [(2 * at + 1, fold(word)) for at, word in enumerate(words) if word != GARBAGE]
-            theirs = [
-                fold(word)
-                for word, middle in zip(transcript.words, transcript.middles, strict=True)
-                if not any(
-                    start <= middle <= end for start, end in spans[[word == GARBAGE for word in words]]
-                )
-            ]
-            # From places among the words without GARBAGE, to those in the evidence.
-            among_all = [at + side for at, _ in own for side in (-1, 0)] + [len(evidence) - 1]
-            places = [among_all[at] for at in differing_places([word for _, word in own], theirs)]
+            places = _differing(words, spans, transcript)
             comparison.add_transcript(
                 transcript.trace, [at for at in places if not evidence["is_enrolled"][at]]
             )
@@ -210,3 +200,18 @@ class Opinion:
         ]
         final_costs = np.where(np.arange(count) == between[-1], 0, np.inf).astype(np.float32)
         return Network(make_arcs(*zip(*arcs, strict=True)), final_costs, ["", *words]), between, sayable
+
+
+def _differing(words: Sequence[str], spans: np.ndarray, transcript: Transcript) -> list[int]:
+    """The places in the evidence where the transcript has other words, apart from those under GARBAGE."""
+    covered, said = (
+        spans[[word == GARBAGE for word in words]],
+        [at for at, w in enumerate(words) if w != GARBAGE],
+    )
+    theirs = [
+        fold(word)
+        for word, middle in zip(transcript.words, transcript.middles, strict=True)
+        if not any(start <= middle <= end for start, end in covered)
+    ]
+    places = [2 * at + side for at in said for side in (0, 1)] + [2 * len(words)]
+    return [places[at] for at in differing_places([fold(words[at]) for at in said], theirs)]

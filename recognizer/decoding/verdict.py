@@ -137,9 +137,9 @@ class Verdict:
             ]
             nearness = TIE * math.exp(-margin / (2 * _ODDS_SCALE)) / max(len(places), 1) ** 0.5
             evidence["rival"][places] = np.maximum(evidence["rival"][places], nearness)
-        for words in [*([at] for at in np.flatnonzero(of_words["is_garbage"] > 1)), meaning.free_words]:
-            if len(words) and not self._has_speech_in(self._path.spans[list(words)]):
-                of_words["rival"][list(words)] = _SILENCE_AS_RIVAL
+        for words in [*np.argwhere(of_words["is_garbage"] > 1), np.array(meaning.free_words, int)]:
+            if len(words) and not self._has_speech_in(self._path.spans[words]):
+                of_words["rival"][words] = _SILENCE_AS_RIVAL
         if hearing.loop is not None:
             comparison.add_loop(hearing.loop)
         if any(leeway.cuts):

@@ -44,7 +44,7 @@ class Endpointer:
         # follow a turn as it goes. The result is from the model's own.
         follows = listener is model or model.front_end.same_as(named_front_end("whisper"))
         self._running = self._frames if follows else self._history
-        self._talker = 0.0
+        self._talker = self._tried_rise = 0.0
         self._idle_since = origin
         self._begin_at(origin)
 
@@ -234,8 +234,7 @@ class Endpointer:
         for history in {self._frames, self._history}:
             history.forget(start)
         self._pauses: list[float] = []
-        self._tried = 0.0
-        self._tried_rise: float = 0.0
+        self._tried = self._tried_rise = 0.0
 
     def _searched(self, history: History, start: float, end: float | None = None) -> Utterance:
         if start == self._start and end is None:

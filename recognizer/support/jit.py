@@ -74,7 +74,8 @@ def _in_our_package(home: Any, module: str) -> bool:
 def _compile(function: Function, **options: Any) -> Function:
     # numba notices changes to the kernel's own file alone, but it files the cache under this name.
     function.__qualname__ += f"_{_imports_digest(function.__module__)}"
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no cache folder is writable
         dispatcher._cache = _QuickCache(function)
     return cast(Function, dispatcher)

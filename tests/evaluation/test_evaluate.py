@@ -91,7 +91,8 @@ def test_a_killed_run_resumes(an4_lm, speech, serial, manifest_of, run_cli, tmp_
     manifest = manifest_of([*speech[:20], replace(speech[20], audio=blocking), *speech[21:]])
     arguments = ["evaluate", "--model", "compact", "--lm", str(an4_lm), str(manifest), "--format", "json"]
     journals = tmp_path / "cache/evaluations"
-    shutil.copytree(os.environ["RECOGNIZER_CACHE"], journals.parent)
+    others_journals = shutil.ignore_patterns(journals.name)
+    shutil.copytree(os.environ["RECOGNIZER_CACHE"], journals.parent, ignore=others_journals)
     environment = os.environ | {"RECOGNIZER_CACHE": str(journals.parent)}
     with subprocess.Popen([sys.executable, "-m", "recognizer", *arguments], env=environment) as first:
         try:

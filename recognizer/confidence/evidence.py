@@ -10,7 +10,7 @@ import numpy as np
 
 from recognizer.confidence.heard import CLEAR, Heard
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, Model
-from recognizer.model.costs import cost_scale, judged_costs
+from recognizer.model.costs import judged_costs
 from recognizer.search.trace import DROPPED, Trace
 from recognizer.support.jit import kernel
 
@@ -67,6 +67,9 @@ class Path(NamedTuple):
         """The frames at which its gaps and words begin, in turn, and the last gap ends."""
         return np.rint(np.concatenate([[0], self.spans.ravel(), self.ends[-1:]])).astype(np.int64)
 
+    def frames_of(self, words: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.arange(*span) for span in self.spans[words].astype(int)])
+
 
 @kernel
 def word_spans(units: np.ndarray, words: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -94,7 +97,7 @@ def inputs(evidence: np.ndarray) -> np.ndarray:
     return compressed
 
 
-def others_mean(values: np.ndarray, frames: np.ndarray) -> np.ndarray:
+def _others_mean(values: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """For each place, the mean over the others' frames. A few frames at 0 keep it low where there are few."""
     means: np.ndarray = (values @ frames - values * frames) / (frames.sum() - frames + _PRIOR_FRAMES)
     return means
@@ -163,7 +166,7 @@ class Comparison:
             self.evidence["transcript_gain"] = _run_sums(np.where(differs, saved + 1e-4, 0)).clip(_LEAST_GAIN)
 
     def _in_units(self, trace: Trace) -> np.ndarray:
-        return judged_costs(self._model, trace.rows, trace.costs) / cost_scale(self._model).contrast
+        return judged_costs(self._model, trace.rows, trace.costs)
 
     def _saved(self, other: Trace) -> np.ndarray:
         saved: np.ndarray = self._step * (self._costs - self._in_units(other)) * self._counted
@@ -184,7 +187,7 @@ class Comparison:
         evidence["frames"] = self._step * owners * evidence["is_word"]
         # Means are times ten, to be as large as the sums.
         evidence["excess"] = 10 * evidence["is_word"] / np.maximum(owners, 1) * _sums(self._excess, edges)
-        evidence["others_excess"] = others_mean(evidence["excess"], evidence["frames"])
+        evidence["others_excess"] = _others_mean(evidence["excess"], evidence["frames"])
         evidence["softness"] = (CLEAR - _maxima(CLEAR - heard.softness, edges)) * (owners > 0)
         over = self._step * (self._excess - _ALLOWANCE)
         evidence["own_stretch"] = _own_runs(over, edges)

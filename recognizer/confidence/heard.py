@@ -9,8 +9,8 @@ from recognizer.model import SILENCE, Model
 from recognizer.model.costs import cost_scale
 from recognizer.search.scoring import BACKGROUND
 
-SPEECH_GAIN = 0.25  # over silence, in units of the model's contrast
-LEAST_SPEECH = 0.1  # seconds
+_SPEECH_GAIN = 0.25  # over silence, in units of the model's contrast
+_LEAST_SPEECH = 0.1  # seconds
 CLEAR = 3.0  # in bels: the most above the noise, or below the talker, that is told apart
 _HELD = 0.06  # seconds that a level must last, so that a click sets none
 _CLICK = 4.0  # times the highest power that lasts
@@ -18,9 +18,11 @@ _CLICK = 4.0  # times the highest power that lasts
 
 @dataclass(frozen=True, eq=False)
 class Heard:
-    """Each field has a row for each frame. Costs are in units of the model's contrast."""
+    """Each array has a row for each frame. Costs are in units of the model's contrast."""
 
+    frame_seconds: float
     frames: np.ndarray
+    is_speech: np.ndarray
     background: np.ndarray
     """The cost against the nearest sound of any kind."""
     silence: np.ndarray
@@ -36,31 +38,34 @@ class Heard:
         """`rows` are those of `heard_frames`. Frames alone count as clear and equally loud."""
         dimension, unit = model.front_end.dimension, cost_scale(model).contrast
         background, silence = costs[:, BACKGROUND] / unit, costs[:, SILENCE] / unit
+        seconds = model.front_end.frame_seconds
         clarity, softness = np.full(len(rows), CLEAR), np.zeros(len(rows))
         if rows.shape[1] > dimension:
-            powers = _without_clicks(rows[:, dimension].astype(float), model.front_end.frame_seconds) + 1e-20
+            powers = _without_clicks(rows[:, dimension].astype(float), seconds) + 1e-20
             # The quietest tenth; or less, where that tenth would be speech.
             rank = min(len(rows) // 10, int(np.count_nonzero(silence <= background)) // 2)
             clarity = np.log10(powers / np.partition(powers, rank)[rank]).clip(0, CLEAR)
             softness = np.log10(powers.max() / powers).clip(0, CLEAR)
         frames = np.ascontiguousarray(rows[:, :dimension], np.float32)
-        return cls(frames, background, silence, clarity, softness, rows[:, dimension + 1 :])
+        speech, states = is_speech(model, costs), rows[:, dimension + 1 :]
+        return cls(seconds, frames, speech, background, silence, clarity, softness, states)
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __getitem__(self, span: slice) -> "Heard":
-        return Heard(*(getattr(self, field.name)[span] for field in fields(self)))
+        return Heard(self.frame_seconds, *(getattr(self, field.name)[span] for field in fields(self)[1:]))
 
-    @property
-    def is_speech(self) -> np.ndarray:
-        speech: np.ndarray = self.silence - self.background > SPEECH_GAIN
-        return speech
+    def speech_seconds(self, among: np.ndarray | slice = slice(None)) -> float:
+        return np.count_nonzero(self.is_speech[among]) * self.frame_seconds
+
+    def has_speech(self, among: np.ndarray | slice = slice(None)) -> bool:
+        return bool(self.speech_seconds(among) >= _LEAST_SPEECH)
 
 
 def is_speech(model: Model, costs: np.ndarray) -> np.ndarray:
-    """For each row of a cost matrix, as `Heard` has it."""
-    speech: np.ndarray = costs[:, SILENCE] - costs[:, BACKGROUND] > SPEECH_GAIN * cost_scale(model).contrast
+    """For each row of a cost matrix."""
+    speech: np.ndarray = costs[:, SILENCE] - costs[:, BACKGROUND] > _SPEECH_GAIN * cost_scale(model).contrast
     return speech
 
 

@@ -1,22 +1,22 @@
 """A second opinion on a path, from Whisper's decoder: how likely its words are, and what it hears itself."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from recognizer.confidence.evidence import Comparison, word_spans
-from recognizer.confidence.heard import LEAST_SPEECH, Heard
+from recognizer.confidence.heard import Heard
 from recognizer.confidence.margins import differing_places
 from recognizer.frontend.base import Transcriber
 from recognizer.graph.acceptor import GARBAGE
 from recognizer.graph.network import Network, make_arcs
 from recognizer.model import FILLER, SILENCE, Model
-from recognizer.model.costs import cost_scale, judged_costs
+from recognizer.model.costs import judged_costs
 from recognizer.search.scoring import Scorer
 from recognizer.search.trace import Trace, trace_path
 from recognizer.search.viterbi import Search, SearchSpace
@@ -39,6 +39,12 @@ class Transcript(NamedTuple):
     middles: np.ndarray
     """Each word's frame; NaN where it could not be placed."""
     trace: Trace | None
+
+    def within(self, spans: np.ndarray) -> np.ndarray:
+        """For each word, whether its middle is in one of these spans of frames."""
+        starts, ends = spans.reshape(-1, 2).T[:, :, None]
+        inside: np.ndarray = ((starts <= self.middles) & (self.middles <= ends)).any(axis=0)
+        return inside
 
 
 class Opinion:
@@ -64,7 +70,7 @@ class Opinion:
         return [(span, self._transcriber(span)) for span in spans if self._kept[span].any()]
 
     def _transcriber(self, span: slice) -> Transcriber:
-        states = self._heard.states[span][self._kept[span], 1:]
+        states = self._heard.states[self._kept_in(span), 1:]
         return self._model.front_end.transcriber(states, self._model.language)
 
     def add_evidence(self, comparison: Comparison, words: Sequence[str]) -> None:
@@ -106,43 +112,44 @@ class Opinion:
             )
 
     def words_within(self, span: np.ndarray, expected: Sequence[str] = ()) -> list[str]:
-        words, middles, _ = self.transcript(expected)
-        return [word for word, middle in zip(words, middles, strict=True) if span[0] <= middle <= span[1]]
+        transcript = self.transcript(expected)
+        return list(compress(transcript.words, transcript.within(span)))
 
     def transcript(self, expected: Sequence[str] = ()) -> Transcript:
         """In lower case, without words that lie on silence. The `expected` ones only save time."""
         if self._transcript is None:
             draft = [word for word in expected if word != GARBAGE]
-            has_speech = self._speech_seconds(slice(None)) >= LEAST_SPEECH
-            words = [
-                word for each in (self._windows if has_speech else ()) for word in self._words(*each, draft)
-            ]
+            windows = self._windows if self._heard.has_speech(self._kept) else []
+            words = [word for each in windows for word in self._words(*each, draft)]
             self._transcript = self._completed(self._placed(words))
         return self._transcript
 
-    def _speech_seconds(self, span: slice) -> float:
-        return (
-            np.count_nonzero((self._heard.is_speech & self._kept)[span]) * self._model.front_end.frame_seconds
-        )
+    def _kept_in(self, span: slice) -> np.ndarray:
+        return span.start + np.flatnonzero(self._kept[span])
 
     def _words(self, span: slice, transcriber: Transcriber, draft: Sequence[str] = ()) -> list[str]:
-        if (seconds := self._speech_seconds(span)) < LEAST_SPEECH:
+        if not self._heard.has_speech(frames := self._kept_in(span)):
             return []
-        most_tokens = _SPARE_TOKENS + int(_TOKENS_A_SECOND * seconds)
+        most_tokens = _SPARE_TOKENS + int(_TOKENS_A_SECOND * self._heard.speech_seconds(frames))
         return [word.lower() for word in transcriber.transcript(most_tokens, draft)]
 
     def _completed(self, first: Transcript) -> Transcript:
         """Whisper may pass over a hard phrase, or stop at one. Such a stretch is then transcribed alone."""
-        words, margin = list(first.words), round(_HALF_A_WORD / self._model.front_end.frame_seconds)
-        for span, _ in self._windows[::-1] if first.trace else ():
-            said = first.middles[(span.start <= first.middles) & (first.middles < span.stop)].astype(int)
-            for start, end in [*zip([span.start, *said + margin], [*said - margin, span.stop], strict=True)][
-                ::-1
-            ]:
-                if len(said) and self._speech_seconds(gap := slice(start, max(end, 0))) > _LEFT_OUT:
-                    at = 1 + np.flatnonzero(first.middles < start).max(initial=-1)
-                    words[at:at] = self._words(gap, self._transcriber(gap))
+        words = list(first.words)
+        for gap in list(self._left_out(first))[::-1] if first.trace else ():
+            at = 1 + np.flatnonzero(first.middles < gap.start).max(initial=-1)
+            words[at:at] = self._words(gap, self._transcriber(gap))
         return first if words == first.words else self._placed(words)
+
+    def _left_out(self, transcript: Transcript) -> Iterator[slice]:
+        """The long stretches of speech without a word, in windows that have some words."""
+        middles, margin = transcript.middles, round(_HALF_A_WORD / self._heard.frame_seconds)
+        for span, _ in self._windows:
+            said = middles[(span.start <= middles) & (middles < span.stop)].astype(int)
+            gaps = map(slice, [span.start, *said + margin], [*(said - margin).clip(0), span.stop])
+            for gap in gaps if len(said) else ():
+                if self._heard.speech_seconds(self._kept_in(gap)) > _LEFT_OUT:
+                    yield gap
 
     def _placed(self, words: list[str]) -> Transcript:
         model, heard, middles = self._model, self._heard, np.full(len(words), np.nan)
@@ -171,7 +178,7 @@ class Opinion:
     def _is_noise(self, trace: Trace) -> bool:
         """Whisper writes whole sentences for noise. They fit it hardly better than silence does."""
         heard, speech = self._heard, self._heard.is_speech & self._kept
-        costs = judged_costs(self._model, trace.rows, trace.costs) / cost_scale(self._model).contrast
+        costs = judged_costs(self._model, trace.rows, trace.costs)
         of_words, of_any_sound = ((heard.silence - each)[speech].mean() for each in (costs, heard.background))
         return bool(of_words < _POOR_GAIN and of_any_sound < _FAINT)
 
@@ -204,14 +211,8 @@ class Opinion:
 
 def _differing(words: Sequence[str], spans: np.ndarray, transcript: Transcript) -> list[int]:
     """The places in the evidence where the transcript has other words, apart from those under GARBAGE."""
-    covered, said = (
-        spans[[word == GARBAGE for word in words]],
-        [at for at, w in enumerate(words) if w != GARBAGE],
-    )
-    theirs = [
-        fold(word)
-        for word, middle in zip(transcript.words, transcript.middles, strict=True)
-        if not any(start <= middle <= end for start, end in covered)
-    ]
+    is_garbage = np.array([word == GARBAGE for word in words])
+    said = np.flatnonzero(~is_garbage).tolist()
+    theirs = [fold(word) for word in compress(transcript.words, ~transcript.within(spans[is_garbage]))]
     places = [2 * at + side for at in said for side in (0, 1)] + [2 * len(words)]
     return [places[at] for at in differing_places([fold(words[at]) for at in said], theirs)]

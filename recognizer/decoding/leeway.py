@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from recognizer.confidence.heard import CLEAR, LEAST_SPEECH, Heard, around, lasting
+from recognizer.confidence.heard import CLEAR, Heard, around, lasting
 from recognizer.graph.lattice import Lattice
 from recognizer.model import FILLER, FIRST_SPEECH_UNIT, SILENCE, Model
 from recognizer.model.costs import cost_scale
@@ -42,7 +42,7 @@ class Leeway:
         levels = lasting((CLEAR - heard.softness) * speech, seconds)
         self.other_talk = around(levels, round(_NEAR / seconds)).max(axis=1) < levels.max() - _OWN
         """The frames in which the loudest talker is not speaking, if anybody else is."""
-        self.other_talk &= np.count_nonzero(self.other_talk & speech) * seconds >= LEAST_SPEECH
+        self.other_talk &= heard.has_speech(self.other_talk)
         self.blurred = np.zeros(len(heard), bool)
         """The frames beside a loud cut, which the front end has taken for a word's start or end."""
         for is_cut, loud, order in zip(self.cuts, is_loud, (1, -1), strict=True):
@@ -67,7 +67,10 @@ class Leeway:
                 block[blurred, FIRST_SPEECH_UNIT:] = np.minimum(block[blurred, FIRST_SPEECH_UNIT:], alike)
                 passing = block[passable, BACKGROUND] + _PASSING_COST * self._unit
                 block[passable, SILENCE] = np.minimum(block[passable, SILENCE], passing)
-            yield from filter(len, np.split(block, [np.count_nonzero(self.tail[span])]))
+            if tail := np.count_nonzero(self.tail[span]):  # apart, since it is searched with other beams
+                yield block[:tail]
+            if tail < len(block):
+                yield block[tail:]
             if beyond and self._after and start == self._count:
                 yield self._lost(self._after, block.shape[1], -1)
 

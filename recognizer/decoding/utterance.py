@@ -40,7 +40,8 @@ class Utterance:
 
     def __init__(self, decoder: Decoder, settings: Settings) -> None:
         self._decoder, self._settings = decoder, settings
-        self.search = decoder.search(settings)
+        self._search: Search | None = None
+        self._unsearched: list[np.ndarray] = []
         self._frames: list[np.ndarray] = []
         self._rows: list[np.ndarray] = []
         self._costs: list[np.ndarray] = []
@@ -62,16 +63,26 @@ class Utterance:
         for start in range(0, len(frames), _BLOCK):
             block = frames[start : start + _BLOCK, :dimension].copy()
             costs = self._decoder.scorer.costs(block)
-            self.search.advance(costs)
+            self._unsearched.append(costs)
             self._frames.append(block)
             self._pools.append(costs[:, : SILENCE + 1].copy())
             self._cost_count += costs.size
             if self._cost_count <= _COSTS_KEPT:
                 self._costs.append(costs)
+            else:
+                self.search()
+
+    def search(self) -> Search:
+        """Of the frames so far. It is put off until now, since a result with leeway needs another instead."""
+        self._search = self._search or self._decoder.search(self._settings)
+        for costs in self._unsearched:
+            self._search.advance(costs)
+        self._unsearched.clear()
+        return self._search
 
     def partial(self) -> str:
         """The words that the leading path has finished so far."""
-        path, space = self.search.leading_path(), self._decoder.space
+        path, space = self.search().leading_path(), self._decoder.space
         labels = [] if path is None else space.arcs["word"][path.arcs].tolist()
         return " ".join(
             space.words[label] for label in labels if label and space.words[label] not in ANY_SPEECH
@@ -79,7 +90,7 @@ class Utterance:
 
     def misfit(self, first: int = 0, last: int | None = None) -> float:
         """The leading path's mean excess over the speech in these frames; the model's contrast is 1."""
-        model, path = self._decoder.model, self.search.leading_path()
+        model, path = self._decoder.model, self.search().leading_path()
         if path is None:
             return math.inf
         units, frames = self._decoder.space.arcs["unit"][path.arcs], np.concatenate(self._frames)
@@ -111,30 +122,39 @@ class Utterance:
 
     def _verdict(self, hearing: Hearing, space: SearchSpace) -> Verdict:
         decoder, settings, leeway = self._decoder, self._settings, hearing.leeway
-        wider = _wider_settings(settings)
-        search = self.search
-        if leeway or space is not search.space:
-            search = decoder.search(wider[0] if leeway.cuts[0] else settings, settings.beam, space)
-            for costs in leeway.costs(self._cost_blocks()):
-                # Narrow beams would lose rivals there.
-                search.use_beams(wider[0] if leeway.is_near_cut(search.frame) else settings)
-                search.advance(costs)
-        verdict = Verdict(decoder, settings, hearing, search)
+        verdict = Verdict(decoder, settings, hearing, self._first_search(leeway, space))
         sure = _SURE_OF_MANY if decoder.graph.grammar and len(space.arcs) > _MANY_ARCS else _SURE
-        for each in wider:
-            if verdict.lattice is not None and (
-                verdict.match_score >= sure
-                or not verdict.has_speech
-                or (not verdict.missed_a_sentence if each.beam == math.inf else verdict.is_other_talk)
-                or each.band != settings.band
-            ):
-                break
-            if verdict.lattice is not None and each.beam == math.inf:
-                each = each.changed(max_active=max(each.max_active, _ACTIVE_FOR_A_MISSED_SENTENCE))
-            search = self._searched(decoder.search(each, settings.beam, space), leeway)
-            if not verdict.stands_against(search):
-                verdict = Verdict(decoder, settings, hearing, search)
+
+        def again(verdict: Verdict, wider: Settings) -> Verdict:
+            search = self._searched(decoder.search(wider, settings.beam, space), leeway)
+            return verdict if verdict.stands_against(search) else Verdict(decoder, settings, hearing, search)
+
+        def is_in_doubt(verdict: Verdict) -> bool:
+            return verdict.match_score < sure and verdict.has_speech
+
+        wider = _wider(settings)
+        if verdict.lattice is None or (is_in_doubt(verdict) and not verdict.is_other_talk):
+            verdict = again(verdict, wider)
+        if verdict.lattice is None:
+            verdict = again(verdict, wider.changed(beam=math.inf))
+        elif is_in_doubt(verdict) and not verdict.is_other_talk and verdict.missed_a_sentence:
+            active = max(wider.max_active, _ACTIVE_FOR_A_MISSED_SENTENCE)
+            verdict = again(verdict, wider.changed(beam=math.inf, max_active=active))
+        if verdict.lattice is None and not settings.reject:
+            active = max(wider.max_active, _MOST_ACTIVE)
+            verdict = again(verdict, wider.changed(beam=math.inf, max_active=active, band=math.inf))
         return verdict
+
+    def _first_search(self, leeway: Leeway, space: SearchSpace) -> Search:
+        if not leeway and space is self._decoder.space:
+            return self.search()
+        settings, wider = self._settings, _wider(self._settings)
+        search = self._decoder.search(wider if leeway.cuts[0] else settings, settings.beam, space)
+        for costs in leeway.costs(self._cost_blocks()):
+            # Narrow beams would lose rivals there.
+            search.use_beams(wider if leeway.is_near_cut(search.frame) else settings)
+            search.advance(costs)
+        return search
 
     def _cost_blocks(self) -> Iterator[np.ndarray]:
         for number, block in enumerate(self._frames):
@@ -171,12 +191,6 @@ def refusal(model: Model) -> Result:
     return Result("no_match", reason="no_input", model=model.name, language=model.language, heard=heard)
 
 
-def _wider_settings(settings: Settings) -> list[Settings]:
-    """The first is for a doubtful path. The others are for a search that has lost the sentence."""
+def _wider(settings: Settings) -> Settings:
     active = max(min(_MORE_ACTIVE * settings.max_active, _MOST_ACTIVE), settings.max_active)
-    wider = [
-        settings.changed(beam=min(_WIDER_BEAM * settings.beam, 1e30), max_active=active),
-        settings.changed(beam=math.inf, max_active=active),
-        settings.changed(beam=math.inf, max_active=max(_MOST_ACTIVE, active), band=math.inf),
-    ]
-    return wider[:2] if settings.reject else wider
+    return settings.changed(beam=min(_WIDER_BEAM * settings.beam, 1e30), max_active=active)

@@ -10,7 +10,7 @@ import numpy as np
 
 from recognizer.confidence import margins
 from recognizer.confidence.evidence import TIE, Comparison, Path, word_spans
-from recognizer.confidence.heard import LEAST_SPEECH, Heard
+from recognizer.confidence.heard import Heard
 from recognizer.confidence.judge import Judgement, judge
 from recognizer.confidence.opinion import Opinion
 from recognizer.decoding.decoder import Decoder, Meaning, Meanings
@@ -58,8 +58,7 @@ class Verdict:
         self._heard, self._unit = hearing.heard, cost_scale(decoder.model).contrast
         self._meaning = hearing.meanings.of_other
         self._leading_cost = search.leading_cost
-        self._speech_frames = int(np.count_nonzero(self._heard.is_speech))
-        self.has_speech = self._speech_frames * self._model.front_end.frame_seconds >= LEAST_SPEECH
+        self.has_speech = self._heard.has_speech()
         self.lattice = hearing.leeway.trimmed(search.lattice())
         self._hypotheses = _distinct_paths(self.lattice, settings.nbest) if self.lattice else []
         self.words = self._hypotheses[0].words if self._hypotheses else ()
@@ -138,7 +137,7 @@ class Verdict:
             nearness = TIE * math.exp(-margin / (2 * _ODDS_SCALE)) / max(len(places), 1) ** 0.5
             evidence["rival"][places] = np.maximum(evidence["rival"][places], nearness)
         for words in [*np.argwhere(of_words["is_garbage"] > 1), np.array(meaning.free_words, int)]:
-            if len(words) and not self._has_speech_in(self._path.spans[words]):
+            if len(words) and not self._heard.has_speech(self._path.frames_of(words)):
                 of_words["rival"][words] = _SILENCE_AS_RIVAL
         if hearing.loop is not None:
             comparison.add_loop(hearing.loop)
@@ -149,10 +148,6 @@ class Verdict:
         if self.has_speech and (opinion := self.opinion):
             opinion.add_evidence(comparison, best.words)
         return evidence
-
-    def _has_speech_in(self, spans: np.ndarray) -> bool:
-        frames = sum(np.count_nonzero(self._heard.is_speech[start:end]) for start, end in spans.astype(int))
-        return bool(frames * self._model.front_end.frame_seconds >= LEAST_SPEECH)
 
     def _rivals(self, lattice: Lattice, best: Hypothesis) -> Iterator[tuple[float, Hypothesis]]:
         """The near hypotheses that mean something else. Those that sound the same are no reason to refuse."""
@@ -255,7 +250,9 @@ class Verdict:
             return "no_input"
         # The start of a sentence fits the speech well, and better than any whole one does.
         complete = self._hypotheses[0].cost if self._hypotheses else math.inf
-        excess = (self._leading_cost / self._unit - self._heard.background.sum()) / self._speech_frames
+        excess = (
+            self._leading_cost / self._unit - self._heard.background.sum()
+        ) / self._heard.is_speech.sum()
         if complete - self._leading_cost > _UNFINISHED * self._unit and excess < _FITTING_EXCESS:
             return "incomplete"
         if self._judgement is None or self.match_score >= _POSSIBLE:

@@ -249,10 +249,10 @@ class Endpointer:
 
     def _silence(self, utterance: Utterance) -> float:
         """For how long the leading path has been in a pause."""
-        path = utterance.search.leading_path()
+        path = utterance.search().leading_path()
         if path is None:
             return np.inf
-        spoken = path.ends[utterance.search.space.arcs["unit"][path.arcs] >= FIRST_SPEECH_UNIT]
+        spoken = path.ends[utterance.search().space.arcs["unit"][path.arcs] >= FIRST_SPEECH_UNIT]
         frames = path.ends[-1] - (spoken[-1] if len(spoken) else 0)
         return float(frames * self.recognizer.model.front_end.frame_seconds)
 
@@ -262,7 +262,7 @@ class Endpointer:
         if is_costly and self._searched(self._running, start, end).misfit() > _OTHER_TALK:
             return None
         utterance = self._searched(self._history, start, end)
-        leading, complete = utterance.search.leading_path(), utterance.search.complete_path()
+        leading, complete = utterance.search().leading_path(), utterance.search().complete_path()
         margin = _ENDING_NATS * self.recognizer.model.settings.language_weight
         if leading is None or complete is None or complete.cost > leading.cost + margin:
             return None

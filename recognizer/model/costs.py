@@ -49,8 +49,8 @@ def cost_scale(model: Model) -> CostScale:
 
 
 def judged_costs(model: Model, rows: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """A path's `costs`, at these `rows` of the templates, as they should be held against the background."""
-    if not model.enrolled:
-        return costs
-    enrolled = rows >= len(model.phone_templates.frames)
-    return (costs + enrolled * (ENROLLED_HANDICAP * cost_scale(model).contrast)).astype(costs.dtype)
+    """A path's `costs` at these `rows` of the templates, in units of the contrast, as evidence takes them."""
+    judged: np.ndarray = costs / cost_scale(model).contrast
+    if model.enrolled:
+        judged[rows >= len(model.phone_templates.frames)] += ENROLLED_HANDICAP
+    return judged

@@ -27,7 +27,9 @@ SPOKEN = np.repeat([False, True, False, True, False], 10)
 def heard(speech=SPOKEN, softness=0.0):
     ones = np.ones(len(speech))
     return Heard(
+        0.02,
         np.zeros((len(speech), 1)),
+        speech,
         0.1 * ones,
         0.1 + 0.8 * speech,
         3 * ones,

@@ -17,8 +17,10 @@ from recognizer import Recognizer, Result, load_model
 from recognizer.audio import SAMPLE_RATE, read_audio
 from recognizer.grammar import read_grammar
 from recognizer.grammar.readers.slots import filled
+from recognizer.graph.acceptor import DICTATION
 
 SENTENCES, COMMANDS = 2000, 300
+_FREE_WORDS = ["bananas", "washing powder", "pasta", "dinner is ready", "yellow submarine", "green tea"]
 
 
 class Measurements:
@@ -33,9 +35,14 @@ class Measurements:
             print(" ", *details, sep=" | ", file=sys.stderr)
         return good
 
+    def _sample(self, count: int, seed: int) -> list[str]:
+        generator = random.Random(seed)
+        sentences = self.grammar.sample(count, seed=seed)
+        return [sentence.replace(DICTATION, generator.choice(_FREE_WORDS)) for sentence in sentences]
+
     def sentences(self) -> Iterator[Row]:
         agreed = []
-        for sentence in self.grammar.sample(SENTENCES, seed=1):
+        for sentence in self._sample(SENTENCES, seed=1):
             ours = self.grammar.parse(sentence)
             theirs = self.matcher.meaning(ours.text)
             agreed.append(
@@ -64,7 +71,7 @@ class Measurements:
             lengths.append(len(samples) / SAMPLE_RATE)
             return result
 
-        parses = list(map(self.grammar.parse, self.grammar.sample(10 * COMMANDS, seed=2)))
+        parses = list(map(self.grammar.parse, self._sample(10 * COMMANDS, seed=2)))
         right, wrong = [], []
         for parse in parses[:COMMANDS]:
             result = decode(parse.text)

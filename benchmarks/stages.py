@@ -82,6 +82,7 @@ def _measure(recognizer: Recognizer, files: Sequence[Path]) -> tuple[Counter[str
             operations["distances"] += 2 * costs.size * front_end.dimension
         utterance = recognizer.utterance()
         utterance.advance(frames)
+        utterance.search()
         run("lattice, confidence, result", partial(utterance.finish))
         duration += len(samples) / SAMPLE_RATE
         operations["front end"] += 2 * _multiply_adds(front_end, len(frames))

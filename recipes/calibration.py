@@ -35,8 +35,8 @@ _PIECES_AT_ONCE = 400  # which bounds the memory that the encoder's states take
 _OWN_STAKES = {
     # MFCC models dictate so poorly that few such trials are right, and one would refuse its own speakers.
     "mfcc": {"dictation": 200.0, "noise": 30.0},
-    # Its frames tell enrolled words apart well enough to accept more of them.
-    "accurate": {"enrolled": 25.0},
+    # It tells near misses from right sentences so well that it can refuse more of them and accept more else.
+    "accurate": {"enrolled": 25.0, "near sentence": 18.0, "cut": 120.0},
 }
 _RECORDINGS_OF_AN_ENROLMENT = 20
 _TRIALS_FOR_A_UNIT_OF_PULL = 2250
@@ -199,8 +199,8 @@ def main() -> None:
     ]
     pull = len(trials) / _TRIALS_FOR_A_UNIT_OF_PULL
     if options.ablation:
-        for kind, growth in ablation(trials, pull):
-            print(f"| {kind} | {growth:+.1%} |")
+        for kind, growth, worst, its_growth in ablation(trials, pull):
+            print(f"| {kind} | {growth:+.1%} | {worst} | {its_growth:+.0%} |")
         return
     stakes = STAKES | _OWN_STAKES.get(options.model, {})
     calibration = fit_calibration(trials, pull=pull, stakes=stakes)

@@ -30,6 +30,7 @@ _DOUBT = 1.0  # nats. Where no word is more surprising, the transcript would be 
 _TOKENS_A_SECOND, _SPARE_TOKENS = 25, 3
 _INVENTED = 0.2  # a word with less speech than this among its frames was not said
 _HALF_A_WORD, _LEFT_OUT = 0.15, 1.5  # seconds
+_LEAST_HEARD = 4  # frames of 20 ms
 _FILLER_COST = 5.0
 _POOR_GAIN, _FAINT = 0.35, 0.45  # over silence: of the words, and of any sound
 
@@ -77,6 +78,10 @@ class Opinion:
         """For a path with these `words`. The transcript is consulted only if they surprise the decoder."""
         evidence, spans = comparison.evidence, comparison.path.spans
         middles = spans.mean(axis=1)
+        # It was never taught how an enrolled word is spelled, and cannot hear one that a cut has taken.
+        lost = np.flatnonzero((evidence["lost"] > 0) & (evidence["frames"].cumsum() <= _LEAST_HEARD))
+        is_known = evidence["is_enrolled"] == 0
+        is_known[: lost.max(initial=-1) + 1] = False
         # Each with the frame of its middle, and its place in the evidence; 0 for what GARBAGE covered.
         said: list[tuple[str, float, int]] = []
         for place, word in enumerate(words):
@@ -90,8 +95,7 @@ class Opinion:
             if surprises is None:
                 continue
             for at, (word, _, place) in enumerate(own):
-                # It was never taught how an enrolled word is spelled, and is kept from writing digits.
-                if place and not evidence["is_enrolled"][place] and not any(map(str.isdigit, word)):
+                if place and is_known[place] and not any(map(str.isdigit, word)):  # it may write no digits
                     evidence["has_opinion"][place - 1 : place + 1] = 1
                     evidence["surprise"][place], evidence["tokens"][place] = (
                         surprises.words[at],
@@ -103,13 +107,11 @@ class Opinion:
         judged = np.flatnonzero(evidence["has_opinion"][1::2]) * 2 + 1
         if len(judged):
             evidence["usual_surprise"] = np.log1p(evidence["surprise"][judged]).mean()
-        has_digits = len(judged) < len(words) - np.count_nonzero(evidence["is_enrolled"][1::2])
+        has_digits = len(judged) < np.count_nonzero(is_known[1::2])
         if has_digits or max(evidence["surprise"].max(), evidence["onset_surprise"].max()) > _DOUBT:
             transcript = self.transcript(words)
             places = _differing(words, spans, transcript)
-            comparison.add_transcript(
-                transcript.trace, [at for at in places if not evidence["is_enrolled"][at]]
-            )
+            comparison.add_transcript(transcript.trace, [at for at in places if is_known[at]])
 
     def words_within(self, span: np.ndarray, expected: Sequence[str] = ()) -> list[str]:
         transcript = self.transcript(expected)

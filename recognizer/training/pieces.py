@@ -29,6 +29,7 @@ _MISREAD_STRETCH = 3.0
 _INTERRUPTED_SHARE = 0.08
 CUT, AFTER_A_TAIL = "cut", "after a tail"
 _CHANGED_SHARE, _LOST_SECONDS, _TAIL_SECONDS = 0.6, (0.04, 0.2), (0.1, 0.3)
+_LONGEST_PAUSE = 0.3
 _VOWEL_SECONDS, _HESITATION_SECONDS, _HESITATION_EXCESS = 0.1, (0.25, 0.6), 0.25
 
 
@@ -46,6 +47,8 @@ class Piece(NamedTuple):
     changed: Sequence[tuple[str, Words, np.ndarray]] = ()
     """Broken off, with more speech, or with a ragged edge: the kind, what is said, and the frames."""
     backwards: np.ndarray | None = None
+    samples: np.ndarray = np.zeros(0, np.float32)
+    """As they were recorded, from the first word's start to the last one's end."""
 
 
 def timed(model: Model, samples: np.ndarray, words: Sequence[str]) -> Timed:
@@ -83,6 +86,21 @@ def cut_pieces(
             yield cutter.piece(
                 int(random.choice(starts)), length, interrupt, speech[int(random.integers(len(speech)))]
             )
+
+
+def in_a_row(model: Model, pieces: Sequence[Piece], random: Random) -> np.ndarray:
+    """The frames of one recording of them all, with short pauses and at roughly one level."""
+    samples = np.concatenate(
+        [
+            np.pad(
+                piece.samples * 10 ** random.uniform(-1.8, -1.3) / (piece.samples.std() + 1e-9),
+                (0, int(random.uniform(0, _LONGEST_PAUSE) * SAMPLE_RATE)),
+            )
+            for piece in pieces
+        ]
+    )
+    samples = np.pad(samples, (int(random.choice(_MOST_SILENCE) / 2 * SAMPLE_RATE), 0))
+    return heard_frames(model, (samples + random.normal(0, 1e-4, len(samples))).astype(np.float32))
 
 
 def drawn_out(model: Model, frames: np.ndarray, random: Random) -> np.ndarray | None:
@@ -124,9 +142,13 @@ class _Cutter(NamedTuple):
             *self._shortened(first, end),
             *self._lengthened(first, end),
             *self._ragged(first, end, other),
+            *self._without_quick_start(first, end),
         ]
         backwards = self._frames(takes[0][::-1]) if length == 1 and random.random() < 0.5 else None
-        return Piece(self._said(first, end), seconds, list(map(self._frames, takes)), changed, backwards)
+        bare = self._between(self.words[first].start, self.words[end - 1].end)
+        return Piece(
+            self._said(first, end), seconds, list(map(self._frames, takes)), changed, backwards, bare
+        )
 
     def _shortened(self, first: int, end: int) -> Iterator[tuple[str, Words, np.ndarray]]:
         if end - first > 1 and self.random.random() < _CHANGED_SHARE:
@@ -160,6 +182,13 @@ class _Cutter(NamedTuple):
             pause = np.zeros(int(random.choice([0, 0.05, 0.15, 0.4]) * SAMPLE_RATE), np.float32)
             joined = np.concatenate([tail, pause, self._between(start, stop)])
             yield AFTER_A_TAIL, self._said(first, end), self._frames(joined, (0, 1))
+
+    def _without_quick_start(self, first: int, end: int) -> Iterator[tuple[str, Words, np.ndarray]]:
+        """Sentences often begin with a word so short that a late start takes nearly all of it."""
+        word, stop = self.words[first], self.words[end - 1].end
+        if end - first > 3 and word.end - word.start <= _LOST_SECONDS[1] and self.random.random() < 0.5:
+            start = word.end - self.random.uniform(0, 0.3) * (word.end - word.start)
+            yield CUT, self._said(first, end), self._frames(self._between(start, stop), (0, 1))
 
     def _between(self, start: float, stop: float) -> np.ndarray:
         return self.samples[int(start * SAMPLE_RATE) : int(stop * SAMPLE_RATE)]

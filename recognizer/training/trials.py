@@ -1,7 +1,7 @@
 """Calibration trials: pieces of speech, decoded with grammars that have them, nearly have them, or not."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from recognizer.model import FIRST_SPEECH_UNIT, Model
 from recognizer.ngram import train_ngram
 from recognizer.search.scoring import Scorer
 from recognizer.support.errors import InputError
-from recognizer.training.pieces import CUT, Piece, Words, drawn_out
+from recognizer.training.pieces import CUT, Piece, Words, drawn_out, in_a_row
 
 _RIVALS_OF_A_WORD, _RIVALS_IN_A_SENTENCE = (1, 1, 3, 9, 9, 9, 30), (0, 0, 0, 1, 2, 4, 8, 25)
 _LOOP_WORDS = (4, 10, 10, 30, 60)
@@ -80,7 +80,9 @@ class Trials:
         for number, piece in enumerate(self._pieces):
             self._done, self._has_decoder = number, self._random.random() > _SHARE_WITHOUT_DECODER
             if number % 6 == 3 and short:
-                yield from self._string_trials(short)
+                yield from self._string_trials(short, self._spliced)
+            if number % 12 == 5 and short and self._model.has_decoder:  # which must hear them in one breath
+                yield from self._string_trials(short, partial(in_a_row, self._model, random=self._random))
             if len(piece.words) == 1:
                 yield from self._tiny_grammar_trials(piece, singles)
                 yield from self._part_trials(piece)
@@ -241,18 +243,23 @@ class Trials:
                 optional.insert(at, False)
         return places, optional
 
-    def _string_trials(self, singles: Sequence[Piece]) -> Iterator[Trial]:
+    def _string_trials(
+        self, singles: Sequence[Piece], join: Callable[[list[Piece]], np.ndarray]
+    ) -> Iterator[Trial]:
         """Words said alone, one after another and at times twice, as in a code."""
         chosen = [self._pick(singles) for _ in range(self._pick([2, 3, 4, 5]))]
         if self._random.random() < 0.4:
             at = int(self._random.integers(len(chosen)))
             chosen.insert(at, chosen[at])
+        yield from self._loop_trials(Piece(tuple(piece.words[0] for piece in chosen), (), [join(chosen)]))
+
+    def _spliced(self, chosen: list[Piece]) -> np.ndarray:
         dimension = self._model.front_end.dimension
         frames = np.concatenate([self._pick(piece.takes)[:, : dimension + 1] for piece in chosen])
         if self._random.random() < 0.5:  # trimmed, so that the first word could pass for a tail
             costs = Scorer(self._model.templates, np.zeros(0, np.int32)).costs(frames[:, :dimension].copy())
             frames = frames[is_speech(self._model, costs).argmax() :]
-        yield from self._loop_trials(Piece(tuple(piece.words[0] for piece in chosen), (), [frames]))
+        return frames
 
     def _loop_trials(self, piece: Piece) -> Iterator[Trial]:
         """Any of some short words, as in digit strings and spelling: freely, and a set number of them."""

@@ -201,6 +201,13 @@ def test_a_sentence_may_be_entered_part_way(coffee, say):
     assert (result.text, result.words[0].start) == (ORDER, 0)
 
 
+def test_the_decoder_is_not_asked_about_a_word_that_the_cut_took(weights_file, say):
+    coffee = Recognizer("coffee", model="accurate")
+    result = coffee.decode(from_within(coffee, say("coffee"), 0, 0.9))
+    assert result.slots == coffee.decode(say("coffee")).slots != {}
+    assert result.evidence["has_opinion"][1::2].tolist() == [0] + [1] * (len(result.words) - 1)
+
+
 def test_what_the_lost_part_could_have_begun_is_a_rival(each_model, say):
     """Without its first sound "open" could be "reopen" too, as "lock" could be "unlock"."""
     alone = Recognizer(phrase_grammar(["open window", "close window"]), model=each_model)

@@ -80,8 +80,17 @@ def _degrader(corpora: Path, work: Path) -> Degrader:
 def main() -> None:
     parser = recipe_parser(__doc__)
     parser.add_argument("name", choices=["compact", "accurate"])
+    parser.add_argument(
+        "--without",
+        metavar="CODE",
+        help="only write CODE.model in --work, whose templates lack that language",
+    )
     options = parser.parse_args()
     present, places = load_model(options.name), (options.corpora, options.work)
+    if options.without:
+        foreign = foreign_model(present.front_end, *places, options.without)
+        with_ipa(present, foreign).save(options.work / f"{options.without}.model")
+        return
     front_end = read_front_end(options.work / f"{present.front_end.name}.npz")
     model = with_ipa(english_model(front_end, present, *places), foreign_model(front_end, *places))
     dataclasses.replace(model, calibration=present.calibration).save(

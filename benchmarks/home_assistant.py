@@ -71,17 +71,18 @@ class Measurements:
             lengths.append(len(samples) / SAMPLE_RATE)
             return result
 
-        parses = list(map(self.grammar.parse, self._sample(10 * COMMANDS, seed=2)))
-        right, wrong = [], []
-        for parse in parses[:COMMANDS]:
-            result = decode(parse.text)
-            same = self.matcher.meaning(result.text) == self.matcher.meaning(parse.text)
-            right.append(
-                self._noted(same, parse.text, result.nbest and result.nbest[0].text, result.match_score)
-            )
-            wrong.append(result.status == "match" and not same)
-        yield "synthetic commands right and accepted", share(right)
-        yield "wrong and accepted", share(wrong)
+        sampled = list(map(self.grammar.parse, self._sample(10 * COMMANDS, seed=2)))
+        parses, free = ([each for each in sampled if bool(each.free_words) == has] for has in (False, True))
+        for name, some in {"": parses[:COMMANDS], " with free words": free[: COMMANDS // 3]}.items():
+            right, wrong = [], []
+            for parse in some:
+                result = decode(parse.text)
+                same = self.matcher.meaning(result.text) == self.matcher.meaning(parse.text)
+                best = result.nbest and result.nbest[0].text
+                right.append(self._noted(same, parse.text, best, result.match_score))
+                wrong.append(result.status == "match" and not same)
+            yield f"synthetic commands{name}, right and accepted", share(right)
+            yield "wrong and accepted", share(wrong)
         # A satellite's recording may start within the wake word's first word.
         lead_ins = [" ".join(words) for words in self.grammar.lead_ins]
         recorded = [read_audio(each.audio) for each in corpus("wake/dev") if each.text == "jarvis"]

@@ -95,7 +95,7 @@ def spotted(
         and Opinion.is_possible(model, heard)
         and len(evidence) == 2 * len(words) + 1
     ):
-        Opinion(model, heard, compiler.vocabulary.chains).add_evidence(comparison, words)
+        Opinion(model, heard, compiler.vocabulary).add_evidence(comparison, words)
         return judge(model, evidence)
     return judgement
 

@@ -1,14 +1,16 @@
 """A second opinion on a path, from Whisper's decoder: how likely its words are, and what it hears itself."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress, islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
+from recognizer.compiler.vocabulary import Vocabulary
 from recognizer.confidence.evidence import Comparison, word_spans
 from recognizer.confidence.heard import Heard
 from recognizer.confidence.margins import differing_places
@@ -23,14 +25,12 @@ from recognizer.search.viterbi import Search, SearchSpace
 from recognizer.support.errors import InputError
 from recognizer.support.text import fold
 
-Chains = Callable[[str], list[list[int]]]
-"""For a word, the units of each way to say it. An InputError says that there are none."""
-
 _DOUBT = 1.0  # nats. Where no word is more surprising, the transcript would be the path's words.
 _TOKENS_A_SECOND, _SPARE_TOKENS = 25, 3
 _INVENTED = 0.2  # a word with less speech than this among its frames was not said
 _HALF_A_WORD, _LEFT_OUT = 0.15, 1.5  # seconds
 _LEAST_HEARD = 4  # frames of 20 ms
+_MOST_SOUNDS = 64
 _FILLER_COST = 5.0
 _POOR_GAIN, _FAINT = 0.35, 0.45  # over silence: of the words, and of any sound
 
@@ -51,9 +51,12 @@ class Transcript(NamedTuple):
 class Opinion:
     """On one utterance. The decoder runs only when it is asked something."""
 
-    def __init__(self, model: Model, heard: Heard, chains: Chains, ignored: np.ndarray | None = None) -> None:
+    def __init__(
+        self, model: Model, heard: Heard, vocabulary: Vocabulary, ignored: np.ndarray | None = None
+    ) -> None:
         """The decoder does not get the frames that are `ignored`."""
-        self._model, self._heard, self._chains = model, heard, chains
+        self._model, self._heard = model, heard
+        self._vocabulary = replace(vocabulary, guessed={})  # so that its guesses are not kept for ever
         places = heard.states[:, 0]
         self._kept = np.diff(places, prepend=-1) != 0  # silence that was not encoded repeats one frame
         if ignored is not None:
@@ -110,8 +113,33 @@ class Opinion:
         has_digits = len(judged) < np.count_nonzero(is_known[1::2])
         if has_digits or max(evidence["surprise"].max(), evidence["onset_surprise"].max()) > _DOUBT:
             transcript = self.transcript(words)
-            places = _differing(words, spans, transcript)
+            places = self._differing(words, spans, transcript)
             comparison.add_transcript(transcript.trace, [at for at in places if is_known[at]])
+
+    def _differing(self, words: Sequence[str], spans: np.ndarray, transcript: Transcript) -> list[int]:
+        """The places in the evidence where the transcript has other words, apart from those under GARBAGE."""
+        is_garbage = np.array([word == GARBAGE for word in words])
+        said = np.flatnonzero(~is_garbage).tolist()
+        theirs = compress(transcript.words, ~transcript.within(spans[is_garbage]))
+        ours = [fold(words[at]) for at in said]
+        places = [2 * at + side for at in said for side in (0, 1)] + [2 * len(words)]
+        return [places[at] for at in differing_places(ours, self._respelled(list(map(fold, theirs)), ours))]
+
+    def _respelled(self, theirs: list[str], ours: list[str]) -> list[str]:
+        """With our words for those that sound the same, such as "28" for "twenty eight"."""
+        respelled, our_end, their_end = [], 0, 0
+        for our_start, their_start, size in Levenshtein.editops(ours, theirs).as_matching_blocks():
+            own, other = ours[our_end:our_start], theirs[their_end:their_start]
+            respelled += own if own and other and self._sounds(own) & self._sounds(other) else other
+            our_end, their_end = our_start + size, their_start + size
+            respelled += ours[our_start:our_end]
+        return respelled
+
+    def _sounds(self, words: Sequence[str]) -> set[tuple[int, ...]]:
+        with suppress(InputError):
+            ways = product(*map(self._vocabulary.plain_phones, words))
+            return {sum(way, ()) for way in islice(ways, _MOST_SOUNDS)}
+        return set()
 
     def words_within(self, span: np.ndarray, expected: Sequence[str] = ()) -> list[str]:
         transcript = self.transcript(expected)
@@ -191,7 +219,7 @@ class Opinion:
         for at, word in enumerate(words):
             chains = []
             with suppress(InputError):
-                chains = self._chains(word)
+                chains = self._vocabulary.chains(word)
             if not chains:
                 continue
             end, count = count, count + 2
@@ -209,12 +237,3 @@ class Opinion:
         ]
         final_costs = np.where(np.arange(count) == between[-1], 0, np.inf).astype(np.float32)
         return Network(make_arcs(*zip(*arcs, strict=True)), final_costs, ["", *words]), between, sayable
-
-
-def _differing(words: Sequence[str], spans: np.ndarray, transcript: Transcript) -> list[int]:
-    """The places in the evidence where the transcript has other words, apart from those under GARBAGE."""
-    is_garbage = np.array([word == GARBAGE for word in words])
-    said = np.flatnonzero(~is_garbage).tolist()
-    theirs = [fold(word) for word in compress(transcript.words, ~transcript.within(spans[is_garbage]))]
-    places = [2 * at + side for at in said for side in (0, 1)] + [2 * len(words)]
-    return [places[at] for at in differing_places([fold(words[at]) for at in said], theirs)]

@@ -107,10 +107,6 @@ class Decoder:
         grammar = self.graph.grammar
         return model_vocabulary(self.model, self.graph.lexicon, grammar.word_languages if grammar else None)
 
-    def chains(self, word: str) -> list[list[int]]:
-        # A copy, so that the words which it guesses are not kept for ever.
-        return replace(self.vocabulary, guessed={}).chains(word)
-
     @property
     def dictates(self) -> bool:
         return DICTATION in self.graph.parts

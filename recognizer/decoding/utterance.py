@@ -115,9 +115,9 @@ class Utterance:
         hearing = Hearing(heard, leeway, loop, self._meanings, {} if opinions is None else opinions)
         verdict = self._verdict(hearing, decoder.space)
         if decoder.dictates and verdict.may_be_dictation:
-            verdict = self._verdict(
-                hearing, decoder.with_dictation(proposals(verdict.opinion, verdict.words))
-            )
+            free = self._verdict(hearing, decoder.with_dictation(proposals(verdict.opinion, verdict.words)))
+            if not (free.is_made_up and verdict.match_score > free.match_score):
+                verdict = free
         return verdict.result()
 
     def _verdict(self, hearing: Hearing, space: SearchSpace) -> Verdict:

@@ -76,13 +76,21 @@ class Verdict:
             return None
         opinions, key = self._hearing.opinions, self._ignored.tobytes()
         if key not in opinions:
-            opinions[key] = Opinion(self._model, self._heard, self._decoder.chains, self._ignored)
+            opinions[key] = Opinion(self._model, self._heard, self._decoder.vocabulary, self._ignored)
         return opinions[key]
 
     @property
     def may_be_dictation(self) -> bool:
         """Unless the decoder heard these very words."""
         return self._judgement is None or bool(self._judgement.evidence["differs"].any())
+
+    @property
+    def is_made_up(self) -> bool:
+        return bool(self.lattice and self._is_made_up(self.lattice, self._hypotheses[0]))
+
+    def _is_made_up(self, lattice: Lattice, path: Hypothesis) -> bool:
+        """After a "play" that lies wholly beyond a cut, free words would fit any sentence."""
+        return bool(self._meaning(path.words).free_words) and not np.diff(_spans(lattice, path)).all()
 
     @cached_property
     def _other_words(self) -> list[str]:
@@ -151,10 +159,12 @@ class Verdict:
 
     def _rivals(self, lattice: Lattice, best: Hypothesis) -> Iterator[tuple[float, Hypothesis]]:
         """The near hypotheses that mean something else. Those that sound the same are no reason to refuse."""
-        gist = self._decoder.gist
+        gist, own = self._decoder.gist, self._meaning(best.words)
         for rival in lattice.nbest(1 + _RIVALS_PARSED, within=margins.FAR * self._unit)[1:]:
             meaning, margin = self._meaning(rival.words), (rival.cost - best.cost) / self._unit
-            if DICTATION in rival.words or gist(meaning) == gist(self._meaning(best.words)):
+            if DICTATION in rival.words or gist(meaning) == gist(own):
+                continue
+            if not own.free_words and self._is_made_up(lattice, rival):
                 continue
             if margins.sounds_the_same(lattice, best, rival):
                 self._homophones.append((math.exp(best.graph_cost - rival.graph_cost), meaning))
@@ -275,11 +285,8 @@ class Verdict:
         odds[0] = confidence
         alternatives: list[Alternative] = []
         for each, chance in zip(self._hypotheses, odds.tolist(), strict=True):
-            links, meaning = each.links, self._meaning(each.words)
-            spans = word_spans(
-                lattice.units[links], lattice.words[links], lattice.node_frames[lattice.targets[links]]
-            )
-            seconds = (spans * self._model.front_end.frame_seconds).tolist()
+            meaning = self._meaning(each.words)
+            seconds = (_spans(lattice, each) * self._model.front_end.frame_seconds).tolist()
             times = [span for span, word in zip(seconds, each.words, strict=True) if word != GARBAGE]
             has_room = each is best and self._settings.nbest > 1 and not meaning.error
             for extra, reading in [
@@ -302,6 +309,11 @@ class Verdict:
                 )
         # Other meanings of the best words are kept, even at the expense of cheaper words.
         return sorted(alternatives[: self._settings.nbest], key=lambda each: each.cost)
+
+
+def _spans(lattice: Lattice, path: Hypothesis) -> np.ndarray:
+    links = path.links
+    return word_spans(lattice.units[links], lattice.words[links], lattice.node_frames[lattice.targets[links]])
 
 
 def _distinct_paths(lattice: Lattice, count: int) -> list[Hypothesis]:

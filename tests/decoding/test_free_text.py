@@ -95,6 +95,21 @@ def test_free_words_swallow_no_sentence_and_turn_no_refusal_into_a_match(accurat
     ] * 4
 
 
+def test_a_word_that_a_cut_may_have_taken_opens_no_free_words(accurate, say, grammar):
+    recognizer = Recognizer(grammar("(play | say) <DICTATION>", "open the windows"), model=accurate)
+    result = recognizer.decode(say("open-window")[4400:])
+    assert (result.status, result.intent) == ("match", "rule1")
+
+
+def test_words_that_sound_the_same_do_not_differ_from_the_transcript(accurate, say, grammar):
+    same, other = (
+        Recognizer(grammar(f"turn on the {words}"), model=accurate).decode(say("reading-lamp")).evidence
+        for words in ("reeding_lamp", "reeding_lamb")
+    )
+    assert same["surprise"].max() > 1 and not same["differs"].any()
+    assert other["differs"].any()
+
+
 def test_typed_free_words_and_a_model_without_a_decoder(grammar, tmp_path):
     path = grammar("add <DICTATION> {item} to my list", "add milk to my list")
     assert read_grammar(path).parse("add a key to my car to my list").slots == {"item": "a key to my car"}

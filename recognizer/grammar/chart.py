@@ -16,6 +16,7 @@ LEAVE = "leave"
 # A derivation as a linked list from its end: (earlier, event), or (earlier, rule, the rule's own trail).
 Trail = tuple[Any, ...] | None
 Call = tuple[str, int]  # a rule and the word at which it was entered
+Derivation = tuple[float, str, list[Event]]  # its cost, its active rule, and what it does
 Item = tuple[State, Call, float, Trail]
 
 # They take a word only where no rule can.
@@ -23,9 +24,9 @@ _TAKERS = {DICTATION: (FREE_WORD, 900.0), GARBAGE: (WORD, 1000.0)}
 
 
 class Chart(NamedTuple):
-    """`derivations` are (cost, active rule, events), best first. `last_states` follow the words `matched`."""
+    """`derivations` are best first. `last_states` follow the words `matched`."""
 
-    derivations: list[tuple[float, str, list[Event]]]
+    derivations: list[Derivation]
     matched: int
     last_states: Iterable[tuple[State, Call]]
 

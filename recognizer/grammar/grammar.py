@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from recognizer.grammar import tags
-from recognizer.grammar.chart import fill_chart
+from recognizer.grammar.chart import FREE_WORD, Derivation, fill_chart
 from recognizer.grammar.expansion import build_acceptor
 from recognizer.grammar.meaning import Parse, interpret
 from recognizer.grammar.network import Event, Networks
@@ -182,10 +182,19 @@ class Grammar:
             if language.capitals or language.compounds:
                 return self.parse(respelled(spoken_words(broken), self._spellings(language), language))
             return None
-        for lead_in, rest in self._openings(words):
-            if derivations := fill_chart(self.networks, self.active, rest).derivations:
-                return self._interpret(*derivations[0][1:], lead_in)
-        return None
+        lead_in, derivations = self._derivations(words)
+        return self._interpret(*derivations[0][1:], lead_in) if derivations else None
+
+    def _derivations(self, words: Sequence[str], keep: int = 1) -> tuple[Sequence[str], list[Derivation]]:
+        """After a lead-in, if the words are no sentence with it, or if free words would take it."""
+        found = [
+            (lead_in, derivations)
+            for lead_in, rest in self._openings(words)
+            if (derivations := fill_chart(self.networks, self.active, rest, keep).derivations)
+        ]
+        return min(
+            found, key=lambda each: sum(event[0] == FREE_WORD for event in each[1][0][2]), default=((), [])
+        )
 
     def _spellings(self, language: Language) -> dict[str, str]:
         words = [word for rule in self.rules.values() for word in words_in(rule.body)]
@@ -222,14 +231,10 @@ class Grammar:
     def meanings(self, words: Sequence[str]) -> list[tuple[float, Parse]]:
         """Readings that differ in intent or slots, among the likeliest few derivations, with their costs."""
         distinct: dict[tuple[str, frozenset[tuple[str, str]]], tuple[float, Parse]] = {}
-        for lead_in, rest in self._openings(words):
-            for cost, intent, events in fill_chart(
-                self.networks, self.active, rest, _DERIVATIONS_KEPT
-            ).derivations:
-                parse = self._interpret(intent, events, lead_in)
-                distinct.setdefault((parse.intent, frozenset(parse.slots.items())), (cost, parse))
-            if distinct:
-                break
+        lead_in, derivations = self._derivations(words, _DERIVATIONS_KEPT)
+        for cost, intent, events in derivations:
+            parse = self._interpret(intent, events, lead_in)
+            distinct.setdefault((parse.intent, frozenset(parse.slots.items())), (cost, parse))
         return list(distinct.values())
 
     def _interpret(self, intent: str, events: list[Event], lead_in: Sequence[str] = ()) -> Parse:

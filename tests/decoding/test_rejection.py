@@ -220,3 +220,10 @@ def test_what_the_lost_part_could_have_begun_is_a_rival(each_model, say):
 def test_the_tail_of_another_word_is_passed_over(coffee, say):
     tail = from_within(coffee.with_grammar(phrase_grammar(["open window"])), say("open-window"), 1, 0.6)
     assert accepted(coffee, [say(tail, "coffee")]) == [ORDER]
+
+
+def test_the_first_word_does_not_reach_back_into_the_silence(barista, orders):
+    for order in orders[:30]:
+        samples = read_audio(order.audio)
+        loud = np.argmax(np.abs(samples) > np.abs(samples).max() / 100) / 16000
+        assert barista.decode(samples).nbest[0].words[0].start > loud - 0.5, order.id

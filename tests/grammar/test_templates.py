@@ -337,3 +337,10 @@ def test_a_bare_name_is_a_command_only_if_the_user_says_so(small_home, written):
 def test_a_wake_word_may_come_first_and_is_not_written(small_home, wake_word):
     assert small_home.parse(f"{wake_word} turn off desk lamp").text == "turn off Desk Lamp"
     assert not small_home.parse(wake_word) and not small_home.parse(f"{wake_word} desk lamp")
+
+
+def test_free_words_do_not_take_a_wake_word(written):
+    path = written(one_sentence("'{x} timer'\n      - nabu kettle\n      - kettle", "x: {wildcard: true}"))
+    grammar = read_templates([path], with_bundled=True)
+    assert grammar.parse("okay nabu egg timer").slots == {"x": "egg"}
+    assert grammar.parse("nabu kettle").text == "nabu kettle"

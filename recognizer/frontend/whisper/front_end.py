@@ -123,6 +123,12 @@ class WhisperFrontEnd(FrontEnd):
     def _states(self) -> WhisperStates:
         return WhisperStates(self.arrays)
 
+    @cached_property
+    def _silent_frame(self) -> np.ndarray:
+        [states] = self._states(np.zeros(_SILENCE_KEPT * FRAME, np.float32))
+        frame: np.ndarray = self.project(states)[_SILENCE_KEPT // 2]
+        return frame
+
     def frames(self, samples: np.ndarray) -> np.ndarray:
         return self._rows(samples, self.dimension)
 
@@ -152,5 +158,7 @@ class WhisperFrontEnd(FrontEnd):
             if width > self.dimension:
                 window[:, self.dimension] = np.arange(len(states))
                 window[:, self.dimension + 1 :] = states[:, 1 - self.state_width :]
-        rows[:first], rows[last:] = rows[first], rows[last - 1]
+        for silence, edge in ((rows[:first], first), (rows[last:], last - 1)):
+            if len(silence):  # a frame at the edge may already sound like the word beside it
+                silence[:] = np.append(self._silent_frame, rows[edge, self.dimension :])
         return rows

@@ -21,6 +21,7 @@ _LEAST_WINDOWS = 6  # 40 and 23 ms
 _LONGEST_BREAK = 7  # windows; a break of 10 ms is none, and a pause of 40 ms ends a key
 # Against speech and music: the two tones hold nearly all the power, and their pitches do not move.
 _PURITY, _DRIFT = 0.9, 0.004
+_THIRD_TONE, _LOBE = 0.02, 100  # a voice has more harmonics, this many hertz or more from the two
 _OCTAVE = 0.01  # the ratio of a voice's first two harmonics is this near to 2, and no key's is
 _BLOCK = 2000  # windows at once
 
@@ -86,7 +87,10 @@ def _keys(windows: np.ndarray) -> tuple[list[int], list[int], np.ndarray]:
         & (np.minimum(row_power, column_power) > unit * _LEAST_AMPLITUDE**2)
         & (row_power + column_power > _PURITY * powers[:, _LINE].sum(axis=1))
     )
-    return found.tolist(), (4 * rows + columns)[found].tolist(), np.column_stack([low, high])[found]
+    pitches = np.column_stack([low, high])
+    is_other = _LINE & (np.abs(_HERTZ - pitches[found, :, None]).min(axis=1) > _LOBE)
+    found = found[(powers[found] * is_other).max(axis=1) < _THIRD_TONE * powers[found].max(axis=1)]
+    return found.tolist(), (4 * rows + columns)[found].tolist(), pitches[found]
 
 
 def _peak(powers: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -57,3 +57,10 @@ def test_how_the_audio_is_cut_changes_nothing(press):
 def test_speech_and_noise_give_no_key(shared, manifest):
     recordings = read_corpus(shared / "corpora" / f"{manifest}.jsonl")[:130]
     assert [key for each in recordings for key in find_keys(read_audio(each.audio))] == []
+
+
+def test_two_strong_harmonics_of_a_steady_voice_are_no_key():
+    time = np.arange(4000) / 16000
+    third, fourth, fifth = (0.1 * np.sin(2 * np.pi * 239 * number * time) for number in (3, 4, 5))
+    assert keys_in(fourth + fifth) == "*"
+    assert keys_in(third / 5 + fourth + fifth) == ""

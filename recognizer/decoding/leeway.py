@@ -28,7 +28,7 @@ class Leeway:
     """
 
     def __init__(self, model: Model, heard: Heard) -> None:
-        seconds, speech = model.front_end.frame_seconds, heard.is_speech
+        seconds, speech = heard.frame_seconds, heard.is_speech
         self._unit, self._count, self._softness = cost_scale(model).contrast, len(heard), heard.softness
         self._step = seconds / 0.02
         blurred = round(_BLURRED / seconds)

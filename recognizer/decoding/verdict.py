@@ -90,7 +90,9 @@ class Verdict:
 
     def _is_made_up(self, lattice: Lattice, path: Hypothesis) -> bool:
         """After a "play" that lies wholly beyond a cut, free words would fit any sentence."""
-        return bool(self._meaning(path.words).free_words) and not np.diff(_spans(lattice, path)).all()
+        return (
+            bool(self._meaning(path.words).free_words) and not np.diff(word_spans(*lattice.steps(path))).all()
+        )
 
     @cached_property
     def _other_words(self) -> list[str]:
@@ -117,14 +119,14 @@ class Verdict:
         return bool(self._hypotheses) and (path is None or path.cost > self._hypotheses[0].cost - 1e-2)
 
     def _evidence(self, lattice: Lattice, best: Hypothesis) -> np.ndarray:
-        model, settings, hearing, links = self._model, self._settings, self._hearing, best.links
+        model, settings, hearing = self._model, self._settings, self._hearing
         leeway = hearing.leeway
         meaning, grammar = hearing.meanings.of_best(best.words), self._decoder.graph.grammar
-        units, ends = lattice.units[links], lattice.node_frames[lattice.targets[links]]
+        units, labels, ends = lattice.steps(best)
         trace = trace_path(
             self._heard.frames, model.templates, units, ends, settings.band, settings.drop_cost
         )
-        self._path = Path(units, lattice.words[links], ends, trace)
+        self._path = Path(units, labels, ends, trace)
         garbage = np.array([word == GARBAGE for word in best.words])
         comparison = Comparison(model, self._heard, self._path, garbage, leeway.passable, leeway.blurred)
         evidence, of_words = comparison.evidence, comparison.evidence[1::2]
@@ -286,7 +288,7 @@ class Verdict:
         alternatives: list[Alternative] = []
         for each, chance in zip(self._hypotheses, odds.tolist(), strict=True):
             meaning = self._meaning(each.words)
-            seconds = (_spans(lattice, each) * self._model.front_end.frame_seconds).tolist()
+            seconds = (word_spans(*lattice.steps(each)) * self._model.front_end.frame_seconds).tolist()
             times = [span for span, word in zip(seconds, each.words, strict=True) if word != GARBAGE]
             has_room = each is best and self._settings.nbest > 1 and not meaning.error
             for extra, reading in [
@@ -309,11 +311,6 @@ class Verdict:
                 )
         # Other meanings of the best words are kept, even at the expense of cheaper words.
         return sorted(alternatives[: self._settings.nbest], key=lambda each: each.cost)
-
-
-def _spans(lattice: Lattice, path: Hypothesis) -> np.ndarray:
-    links = path.links
-    return word_spans(lattice.units[links], lattice.words[links], lattice.node_frames[lattice.targets[links]])
 
 
 def _distinct_paths(lattice: Lattice, count: int) -> list[Hypothesis]:

@@ -49,6 +49,10 @@ class Lattice:
         penalty = self.word_penalty if word_penalty is None else word_penalty
         return self.acoustic_costs + weight * self.graph_costs + penalty * (self.words > 0)
 
+    def steps(self, path: Hypothesis) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each of its links: the unit, the word, and the frame at which it ends."""
+        return self.units[path.links], self.words[path.links], self.node_frames[self.targets[path.links]]
+
     def nbest(
         self,
         n: int,

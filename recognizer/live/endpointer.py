@@ -44,7 +44,7 @@ class Endpointer:
         # follow a turn as it goes. The result is from the model's own.
         follows = listener is model or model.front_end.same_as(named_front_end("whisper"))
         self._running = self._frames if follows else self._history
-        self._talker = self._tried_rise = 0.0
+        self._talker = 0.0
         self._idle_since = origin
         self._begin_at(origin)
 
@@ -249,10 +249,10 @@ class Endpointer:
 
     def _silence(self, utterance: Utterance) -> float:
         """For how long the leading path has been in a pause."""
-        path = utterance.search().leading_path()
-        if path is None:
+        search = utterance.search()
+        if (path := search.leading_path()) is None:
             return np.inf
-        spoken = path.ends[utterance.search().space.arcs["unit"][path.arcs] >= FIRST_SPEECH_UNIT]
+        spoken = path.ends[search.space.arcs["unit"][path.arcs] >= FIRST_SPEECH_UNIT]
         frames = path.ends[-1] - (spoken[-1] if len(spoken) else 0)
         return float(frames * self.recognizer.model.front_end.frame_seconds)
 
@@ -262,7 +262,8 @@ class Endpointer:
         if is_costly and self._searched(self._running, start, end).misfit() > _OTHER_TALK:
             return None
         utterance = self._searched(self._history, start, end)
-        leading, complete = utterance.search().leading_path(), utterance.search().complete_path()
+        search = utterance.search()
+        leading, complete = search.leading_path(), search.complete_path()
         margin = _ENDING_NATS * self.recognizer.model.settings.language_weight
         if leading is None or complete is None or complete.cost > leading.cost + margin:
             return None

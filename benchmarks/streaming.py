@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import cpu_seconds, print_table, timed
+from benchmarks.systems import in_half
 from recipes.places import CORPORA
 from recognizer import Recognizer, Result
 from recognizer.audio import SAMPLE_RATE, read_audio
@@ -77,7 +78,7 @@ def endure(
 ) -> Iterator[list[object]]:
     """One stream hears the orders over and over."""
     stream, started = Stream(recognizer), cpu_seconds()
-    marks = sorted({minutes for minutes in (1, 10, 60, 300) if minutes < 60 * hours} | {60 * hours})
+    marks = sorted({minutes for minutes in (10, 60, 300) if minutes < 60 * hours} | {60 * hours})
     heard = right = 0
     for order, samples in itertools.cycle(zip(orders, sounds, strict=True)):
         results = [turn.result for chunk in chunks(samples) for turn in stream.push(chunk)]
@@ -108,14 +109,14 @@ def main() -> None:
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     parser.add_argument("--model", default="accurate")
     parser.add_argument("--every", type=int, default=1, help="use only every Nth order")
-    parser.add_argument("--snr", type=float, nargs="*", default=[12, 6], help="kitchen noise levels, in dB")
-    parser.add_argument("--hours", type=float, default=10, help="the length of the long stream")
+    parser.add_argument("--snr", type=float, nargs="*", default=[6], help="kitchen noise levels, in dB")
+    parser.add_argument("--hours", type=float, default=1, help="the length of the long stream")
     parts = ["orders", "noise", "long"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     folder = options.corpora / "barista"
     recognizer = Recognizer(folder / "barista.gram", model=options.model)
-    orders = read_corpus(folder / "orders.jsonl")[:: options.every]
+    orders = in_half(read_corpus(folder / "orders.jsonl"), "report")[:: options.every]
     sounds, kitchen = [read_audio(order.audio) for order in orders], read_audio(folder / "kitchen.flac")
 
     def conditions() -> Iterator[list[str]]:

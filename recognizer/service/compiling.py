@@ -12,6 +12,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from cachetools import LRUCache
+
 from recognizer.compiler import cache
 from recognizer.compiler.graph import Graph
 from recognizer.decoding.recognizer import Recognizer
@@ -48,6 +50,8 @@ class Compilers:
 
 
 _pickled, _unpickled = lru_cache(16)(pickle.dumps), lru_cache(16)(pickle.loads)
+# For each choice of slots and rules. New values for all of those slots then leave only them to compile.
+_latest: LRUCache[tuple, Recognizer] = LRUCache(16)
 
 
 def _start_worker(lifeline: Any) -> None:
@@ -68,4 +72,6 @@ def _compiled(pickled: bytes, slots: dict[str, Any], rules: list[str], phrases: 
     recognizer: Recognizer = _unpickled(pickled)
     if phrases:
         return recognizer.with_grammar(vosk_grammar(phrases, recognizer.language)).graph
-    return recognizer.with_slots(slots, rules or None).graph
+    key = recognizer, frozenset(slots), tuple(rules)
+    _latest[key] = changed = _latest.get(key, recognizer).with_slots(slots, rules or None)
+    return changed.graph

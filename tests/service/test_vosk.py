@@ -88,6 +88,8 @@ def test_each_turn_may_have_its_own_grammar_rules_slots_or_phrases(call, say, pc
     assert turn("yes", grammar="menu") == ("yes", "answer", {"answer": "yes"})
     assert turn("latte") == ("", None, {})
     assert turn("latte", slots={"drink": {"latte": 7}}) == (LATTE, "order", {"drink": "7"})
+    assert turn("latte", slots={"drink": ["green tea"]}) == ("", None, {})
+    assert turn("latte", slots={"drink": {"latte": 8}}) == (LATTE, "order", {"drink": "8"})
     assert turn("yes", rules=["order"]) == ("", None, {})
     assert turn("latte")[0] == LATTE
     assert turn("open-window", phrase_list=["open window", "close window", "[unk]"])[0] == "open window"

@@ -18,7 +18,8 @@ from recognizer.corpus import normalized_words
 from recognizer.grammar import Grammar
 from recognizer.support.files import cache_folder
 
-_MOST_EDITS = 1.0  # in words, for a match; a substitution counts by the share of its letters that differ
+# In words, for a match: for one word, and for more. A substitution counts by its share of differing letters.
+_MOST_EDITS = 0.5, 1.0
 
 
 @cache
@@ -38,7 +39,7 @@ class FasterWhisper:
         arcs = fst_arcs(acceptor.sources, acceptor.targets, acceptor.labels, acceptor.labels)
         final_costs = np.where(np.isfinite(acceptor.final_costs), 0, np.inf).astype(np.float32)
         self._sentences = to_fst(Transducer(arcs, final_costs), "ilabel")
-        self._words, self._most_edits = list(acceptor.symbols[1:]), _MOST_EDITS if reject else np.inf
+        self._words, self._reject = list(acceptor.symbols[1:]), reject
 
     def transcript(self, samples: np.ndarray) -> str:
         segments, _ = _model().transcribe(
@@ -63,5 +64,5 @@ class FasterWhisper:
         final_costs = np.where(np.arange(len(heard) + 1) == len(heard), 0, np.inf).astype(np.float32)
         edits = to_fst(Transducer(np.concatenate(arcs), final_costs))
         path, _ = from_fst(pynini.shortestpath(pynini.compose(edits, self._sentences)).topsort())
-        is_near = heard and path["cost"].sum() < self._most_edits
+        is_near = heard and (not self._reject or path["cost"].sum() < _MOST_EDITS[len(heard) > 1])
         return " ".join(self._words[label - 1] for label in path["olabel"] if label) if is_near else ""

@@ -44,7 +44,7 @@ class Endpointer:
         # follow a turn as it goes. The result is from the model's own.
         follows = listener is model or model.front_end.same_as(named_front_end("whisper"))
         self._running = self._frames if follows else self._history
-        self._talker = 0.0
+        self._talker = self._tried_rise = 0.0
         self._idle_since = origin
         self._begin_at(origin)
 

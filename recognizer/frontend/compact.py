@@ -9,7 +9,7 @@ from recognizer.frontend.dense import Dense, product, standardize, unpack_dense
 from recognizer.frontend.level import Leveller
 from recognizer.frontend.mel import HOP, SAMPLE_RATE, MelAnalyser, MelStream
 from recognizer.frontend.residual import ResidualBlocks
-from recognizer.support.jit import kernel
+from recognizer.support.jit import inner, kernel
 
 # The first layer sees patches of 8 mel frames by 6 bands, 4 frames and 2 bands apart.
 PATCH_FRAMES, PATCH_BANDS, STEP_FRAMES, BAND_STRIDE = 8, 6, 4, 2
@@ -74,7 +74,7 @@ class CompactStream:
         return unit_length(frames[: len(frames) - surplus])
 
 
-@kernel
+@inner
 def _windows(groups: np.ndarray, width: int, stride: int) -> np.ndarray:
     """The overlapping stretches of each row, one below the other."""
     places = (groups.shape[1] - width) // stride + 1

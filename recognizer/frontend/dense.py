@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from recognizer.support.jit import kernel, vector_kernel
+from recognizer.support.jit import inner, kernel, vector_kernel
 
 LANES = 16
 # Weights in panels (outputs / LANES, inputs / 2, LANES, 2) of int8; outputs' scales and biases (2, outputs).
@@ -98,7 +98,7 @@ def _tile(height: int) -> Any:
 _tall_tile, _short_tile = _tile(_TALL), _tile(_SHORT)
 
 
-@kernel
+@inner
 def _rounded(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row as whole numbers, and what one of them is worth."""
     whole, units = np.empty(rows.shape, np.int16), np.empty(len(rows), np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 from recognizer.support.jit import kernel
 
 _TIE_BREAK = 1e-10
+_MIXER = 0x5851F42D4C957F2D  # odd, with well-mixed bits
 
 
 class Hypothesis(NamedTuple):
@@ -105,12 +106,11 @@ def _best_paths(
         forward[target] = min(forward[target], forward[sources[link]] + costs[link])
         previous_into[link], last_into[target] = last_into[target], link
 
-    # A step is (link, the step after it, its word suffix). The heap orders steps by their extra cost: how
-    # much more than the best their best completion costs. It is exactly 0 along a best link, and the newest
-    # step wins a tie, so that one path is followed to its end however many cost the same.
+    # A step is (link, the step after it, a 64-bit hash of the words after it). The heap orders steps by their
+    # extra cost: how much more than the best their best completion costs. It is exactly 0 along a best link,
+    # and the newest step wins a tie, so that one path is followed to its end however many cost the same.
     steps = [(-1, -1, 0)]
     heap = [(0.0, 0)]
-    suffixes = {-1: 0}
     visited = {-1}
     paths = [np.empty(0, np.int64) for _ in range(0)]
     while heap and len(paths) < n:
@@ -119,13 +119,11 @@ def _best_paths(
         link, _, suffix = steps[step]
         node = node_count - 1 if link < 0 else sources[link]
         if link >= 0 and words[link]:
-            longer = (suffix << 32) + words[link]
-            if longer not in suffixes:
-                suffixes[longer] = len(suffixes)
-            suffix = suffixes[longer]
-        if suffix * node_count + node in visited:  # a cheaper path with the same words has been here
+            suffix = (suffix + words[link]) * _MIXER
+            suffix ^= suffix >> 29
+        if suffix + node in visited:  # a cheaper path with the same words has been here
             continue
-        visited.add(suffix * node_count + node)
+        visited.add(suffix + node)
         if node == 0:
             links = []
             while step > 0:

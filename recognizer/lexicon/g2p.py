@@ -11,7 +11,7 @@ import numpy as np
 from recognizer.lexicon.entries import Pronunciation
 from recognizer.support.archive import Arrays, read_archive
 from recognizer.support.files import bundled
-from recognizer.support.jit import kernel
+from recognizer.support.jit import inner, kernel
 
 KIND, FORMAT_VERSION = "g2p", 1
 LETTERS = "'abcdefghijklmnopqrstuvwxyz"
@@ -53,7 +53,7 @@ def english_guesser() -> Guesser:
     return Guesser(header["graphones"], arrays)
 
 
-@kernel
+@inner
 def _first_child_from(first_children: np.ndarray, graphones: np.ndarray, node: int, graphone: int) -> int:
     low, high = np.int64(first_children[node]), np.int64(first_children[node + 1])
     while low < high:

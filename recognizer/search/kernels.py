@@ -16,7 +16,7 @@ import numpy as np
 
 from recognizer.search.warp import COST, LANES, warp_cells
 from recognizer.search.warp import NODE as CELL_NODE
-from recognizer.support.jit import inlined, kernel
+from recognizer.support.jit import inlined, inner, kernel
 
 INFINITY = np.float32(np.inf)
 _FIRST_DEAD_CELL = 2
@@ -119,7 +119,7 @@ def empty_cells(dead: int, size: int) -> np.ndarray:
     return cells
 
 
-@kernel
+@inner
 def _enter_arcs(
     states: np.ndarray,
     arcs: np.ndarray,
@@ -145,7 +145,7 @@ def _enter_arcs(
     now.live = count
 
 
-@kernel
+@inner
 def _warp(
     row: np.ndarray,
     units: np.ndarray,
@@ -185,7 +185,7 @@ def _warp(
     return overall
 
 
-@kernel
+@inner
 def _find_exits(
     units: np.ndarray, segments: np.ndarray, live: np.ndarray, cells: np.ndarray, now: np.record
 ) -> None:
@@ -202,7 +202,7 @@ def _find_exits(
         arc.exit_cost, arc.exit_node = cost, cells[CELL_NODE, best]
 
 
-@kernel
+@inner
 def _kth_least(values: np.ndarray, k: int) -> np.float32:
     """Quickselect; reorders `values`."""
     low, high = 0, len(values) - 1
@@ -223,7 +223,7 @@ def _kth_least(values: np.ndarray, k: int) -> np.float32:
     return values[k]
 
 
-@kernel
+@inner
 def _prune(
     live: np.ndarray, arc_slots: np.ndarray, best: np.float32, now: np.record, parameters: np.record
 ) -> None:
@@ -328,7 +328,7 @@ def leave_arcs(
     return True
 
 
-@kernel
+@inner
 def _spread_extra_costs(
     nodes: np.ndarray, links: np.ndarray, count: int, extra_costs: np.ndarray, beam: float
 ) -> np.ndarray:
@@ -346,7 +346,7 @@ def _spread_extra_costs(
     return useful
 
 
-@kernel
+@inner
 def _collect(
     units: np.ndarray,
     live: np.ndarray,

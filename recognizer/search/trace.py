@@ -9,7 +9,7 @@ import numpy as np
 
 from recognizer.model import FIRST_SPEECH_UNIT, SILENCE, Templates
 from recognizer.search.scoring import band_radii
-from recognizer.support.jit import vector_kernel
+from recognizer.support.jit import inner, vector_kernel
 
 DROPPED = -1
 _STAY, _ADVANCE, _SKIP, _DROP = range(4)
@@ -45,7 +45,7 @@ def trace_path(
     )
 
 
-@vector_kernel
+@inner
 def _match_costs(frames: np.ndarray, metric: tuple, first: int, last: int) -> np.ndarray:
     rows, biases, scale = metric
     costs = np.empty((len(frames), last - first))
@@ -59,7 +59,7 @@ def _match_costs(frames: np.ndarray, metric: tuple, first: int, last: int) -> np
     return costs
 
 
-@vector_kernel
+@inner
 def _nearest(costs: np.ndarray) -> tuple:
     places, least = np.zeros(len(costs), np.int32), np.full(len(costs), np.inf)
     for frame in range(len(costs)):
@@ -69,7 +69,7 @@ def _nearest(costs: np.ndarray) -> tuple:
     return places, least
 
 
-@vector_kernel
+@inner
 def _warp(
     costs: np.ndarray, drops: np.ndarray, radius: int, stay_penalty: float, skip_penalty: float
 ) -> tuple:

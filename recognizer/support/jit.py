@@ -91,6 +91,11 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_FAST_MATH)
 
 
+def inner(function: Function) -> Function:
+    """Compile for other kernels alone to call, which is quicker. It orders sums as its caller does."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
 def inlined(function: Function) -> Function:
     """Compile into each kernel that calls it."""
     return _compile(function, inline="always")

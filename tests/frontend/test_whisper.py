@@ -46,7 +46,7 @@ def test_the_cached_graph_survives_races_damage_and_a_cache_that_cannot_be_writt
     monkeypatch.setenv("RECOGNIZER_CACHE", str(tmp_path))
     with ThreadPoolExecutor(2) as threads:
         first, second = threads.map(states, range(2))
-    [file] = (tmp_path / "whisper").iterdir()
+    [file] = (tmp_path / "whisper").glob("*/weights")
     content = bytearray(file.read_bytes())
     content[5_000_000:5_001_000] = bytes(1000)
     file.write_bytes(content)

@@ -1,6 +1,5 @@
 """Finding, checking and reading Whisper's weights, which are not bundled."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.support.archive import pack_text, unpack_text
-from recognizer.support.cache import Entry, cached
+from recognizer.support.cache import file_sha256
 from recognizer.support.errors import InputError
 from recognizer.support.files import only_writer
 
@@ -93,18 +92,8 @@ def read_weights(path: Path, part: str) -> dict[str, np.ndarray]:
 
 
 def _holds(path: Path, whisper: Whisper) -> bool:
-    """The hash is computed once for each state of the file."""
-
-    def hashed() -> Entry:
-        with path.open("rb") as file:
-            return {"sha256": hashlib.file_digest(file, "sha256").hexdigest()}, {}
-
     try:
-        status = path.stat()
-        state = os.fsencode(f"{path.resolve()} {status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}")
-        return (
-            status.st_size == whisper.size and cached("hashes", state, hashed)[0]["sha256"] == whisper.sha256
-        )
+        return path.stat().st_size == whisper.size and file_sha256(path) == whisper.sha256
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
 

@@ -9,7 +9,7 @@ from recognizer.model import SILENCE, Model
 from recognizer.model.costs import cost_scale
 from recognizer.search.scoring import BACKGROUND
 
-_SPEECH_GAIN = 0.25  # over silence, in units of the model's contrast
+_SPEECH_GAIN, _FAINT_GAIN = 0.25, 0.45  # over silence, in units of the model's contrast
 _LEAST_SPEECH = 0.1  # seconds
 CLEAR = 3.0  # in bels: the most above the noise, or below the talker, that is told apart
 _HELD = 0.06  # seconds that a level must last, so that a click sets none
@@ -61,6 +61,10 @@ class Heard:
 
     def has_speech(self, among: np.ndarray | slice = slice(None)) -> bool:
         return bool(self.speech_seconds(among) >= _LEAST_SPEECH)
+
+    def is_faint(self, among: np.ndarray) -> bool:
+        """Whether no sound fits these frames much better than silence does."""
+        return bool((self.silence - self.background)[among].mean() < _FAINT_GAIN)
 
 
 def is_speech(model: Model, costs: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ _HALF_A_WORD, _LEFT_OUT = 0.15, 1.5  # seconds
 _LEAST_HEARD = 4  # frames of 20 ms
 _MOST_SOUNDS = 64
 _FILLER_COST = 5.0
-_POOR_GAIN, _FAINT = 0.35, 0.45  # over silence: of the words, and of any sound
+_POOR_GAIN = 0.35  # of the words over silence, in units of the model's contrast
 
 
 class Transcript(NamedTuple):
@@ -209,8 +209,7 @@ class Opinion:
         """Whisper writes whole sentences for noise. They fit it hardly better than silence does."""
         heard, speech = self._heard, self._heard.is_speech & self._kept
         costs = judged_costs(self._model, trace.rows, trace.costs)
-        of_words, of_any_sound = ((heard.silence - each)[speech].mean() for each in (costs, heard.background))
-        return bool(of_words < _POOR_GAIN and of_any_sound < _FAINT)
+        return bool((heard.silence - costs)[speech].mean() < _POOR_GAIN and heard.is_faint(speech))
 
     def network(self, words: Sequence[str]) -> tuple[Network, list[int], list[int]]:
         """The words in order; the states before and after each; and which of them could be pronounced."""

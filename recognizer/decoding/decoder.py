@@ -125,10 +125,6 @@ class Decoder:
         return replace(network, arcs=arcs)
 
     @cached_property
-    def folded_words(self) -> frozenset[str]:
-        return frozenset(map(fold, self.space.words))
-
-    @cached_property
     def has_any_speech(self) -> bool:
         return any(word in ANY_SPEECH for word in self.space.words)
 

@@ -19,7 +19,7 @@ def is_ended(grammar: Grammar, keys: Sequence[Key]) -> bool:
 def key_result(grammar: Grammar, keys: Sequence[Key], blank: Result) -> Result:
     """`blank` names the model and the language."""
     pressed = [each.key for each in keys]
-    refusal = replace(blank, mode="dtmf", heard=" ".join(pressed))
+    refusal = replace(blank, mode="dtmf", transcript=" ".join(pressed))
     if pressed[-1] == END_KEY and not grammar.accepts(pressed):
         pressed.pop()
     try:

@@ -1,5 +1,6 @@
 """What decoding gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -56,6 +57,24 @@ class Alternative:
         }
 
 
+class LazyText:
+    """Text that is made when it is first read, compared or pickled."""
+
+    def __init__(self, make: Callable[[], str]) -> None:
+        self._source: Callable[[], str] | str = make
+
+    def __str__(self) -> str:
+        source = self._source
+        self._source = text = source if isinstance(source, str) else source()
+        return text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str | LazyText) and str(self) == str(other)
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
+
+
 class FrameAlignment(NamedTuple):
     """The best path. ``units[i]`` covers the frames from ``ends[i - 1]`` (or 0) to ``ends[i]``."""
 
@@ -98,8 +117,8 @@ class Result:
     language: str | None = field(default=None, compare=False)
     """The code of the language that it listened for."""
     mode: Literal["voice", "dtmf"] = "voice"
-    heard: str | None = None
-    """What was said, as free text: without a match, or with GARBAGE. None if the model has no decoder."""
+    transcript: "str | LazyText | None" = field(default=None, repr=False)
+    """What `heard` gives."""
     garbage: list[Word] = field(default_factory=list)
     """The stretches that GARBAGE covered, each with its text if the model has a decoder."""
     error: "InputError | None" = field(default=None, compare=False)
@@ -112,6 +131,11 @@ class Result:
     """Those of the best hypothesis with their confidences, match or not."""
     explanation: list[tuple[str, float]] = field(default_factory=list, repr=False, compare=False)
     """For each of them its word, or nothing for a gap, and the chance that it is harmless."""
+
+    @property
+    def heard(self) -> str | None:
+        """What was said, as free text: without a match, or with GARBAGE. None if the model has no decoder."""
+        return None if self.transcript is None else str(self.transcript)
 
     def explain(self) -> list[dict[str, Any]]:
         """`explanation` and `evidence` as JSON has them."""

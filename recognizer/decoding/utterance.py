@@ -10,6 +10,7 @@ from recognizer.confidence.opinion import Opinion
 from recognizer.decoding.decoder import Decoder, Meanings
 from recognizer.decoding.dictation import proposals
 from recognizer.decoding.leeway import Leeway
+from recognizer.decoding.other_talk import fits_no_sentence, may_be_other_talk
 from recognizer.decoding.result import Result
 from recognizer.decoding.verdict import Hearing, Verdict
 from recognizer.graph.acceptor import ANY_SPEECH
@@ -27,6 +28,7 @@ _COSTS_KEPT = 8_000_000
 # A path that is less sure than this may be the best of what the beams left, and is searched for again.
 # In a large grammar, a wrong sentence that fits fairly well is more often near.
 _SURE, _SURE_OF_MANY, _MANY_ARCS = 0.7, 0.95, 5000
+_HOPELESS = 0.01
 _WIDER_BEAM, _MORE_ACTIVE = 2.5, 12
 # The widest count beam that is ever tried, which bounds the memory of a search that finds no path.
 _MOST_ACTIVE = 200_000
@@ -101,6 +103,13 @@ class Utterance:
         excess = (costs[first:][: len(pools)] - pools[:, BACKGROUND])[speech]
         return float(excess.mean() / cost_scale(model).contrast) if speech.any() else math.nan
 
+    def may_be_other_talk(self, search: Search | None = None) -> bool:
+        """Whether the leading path has fitted badly for seconds, in a grammar that has no place for that."""
+        decoder = self._decoder
+        if not self._pools or decoder.graph.grammar is None or decoder.has_any_speech:
+            return False
+        return may_be_other_talk(decoder.model, search or self.search(), np.concatenate(self._pools))
+
     def finish(self, opinions: dict[bytes, Opinion] | None = None) -> Result:
         """The result for the frames so far. Searches of the same frames may share `opinions`."""
         decoder, model = self._decoder, self._decoder.model
@@ -111,18 +120,32 @@ class Utterance:
             model, np.concatenate([rows[:, :width] for rows in self._rows]), np.concatenate(self._pools)
         )
         leeway = Leeway(model, heard)
-        loop = self._loop_trace(heard, leeway)
-        hearing = Hearing(heard, leeway, loop, self._meanings, {} if opinions is None else opinions)
-        verdict = self._verdict(hearing, decoder.space)
+        hearing = Hearing(heard, leeway, None, self._meanings, {} if opinions is None else opinions)
+        search = self._first_search(leeway, decoder.space)
+        if self._is_other_talk(hearing, search):
+            verdict = self._verdict(hearing._replace(is_other_talk=True), search)
+            if verdict.match_score < min(_HOPELESS, self._settings.threshold):
+                return verdict.result()
+        hearing = hearing._replace(loop=self._loop_trace(heard, leeway))
+        verdict = self._verdict(hearing, search)
         if decoder.dictates and verdict.may_be_dictation:
-            free = self._verdict(hearing, decoder.with_dictation(proposals(verdict.opinion, verdict.words)))
+            space = decoder.with_dictation(proposals(verdict.opinion, verdict.words))
+            free = self._verdict(hearing, self._first_search(leeway, space))
             if not (free.is_made_up and verdict.match_score > free.match_score):
                 verdict = free
         return verdict.result()
 
-    def _verdict(self, hearing: Hearing, space: SearchSpace) -> Verdict:
-        decoder, settings, leeway = self._decoder, self._settings, hearing.leeway
-        verdict = Verdict(decoder, settings, hearing, self._first_search(leeway, space))
+    def _is_other_talk(self, hearing: Hearing, first: Search) -> bool:
+        """Faint sounds are left to the decoder, since they may be noise."""
+        decoder, heard = self._decoder, hearing.heard
+        if not self._settings.reject or not self.may_be_other_talk(first) or not heard.has_speech():
+            return False
+        wide, costs = decoder.search(_wider(self._settings), 0.0), hearing.leeway.costs(self._cost_blocks())
+        return not heard.is_faint(heard.is_speech) and fits_no_sentence(decoder.model, wide, costs)
+
+    def _verdict(self, hearing: Hearing, first: Search) -> Verdict:
+        decoder, settings, leeway, space = self._decoder, self._settings, hearing.leeway, first.space
+        verdict = Verdict(decoder, settings, hearing, first)
         sure = _SURE_OF_MANY if decoder.graph.grammar and len(space.arcs) > _MANY_ARCS else _SURE
 
         def again(verdict: Verdict, wider: Settings) -> Verdict:
@@ -130,14 +153,14 @@ class Utterance:
             return verdict if verdict.stands_against(search) else Verdict(decoder, settings, hearing, search)
 
         def is_in_doubt(verdict: Verdict) -> bool:
-            return verdict.match_score < sure and verdict.has_speech
+            return verdict.match_score < sure and verdict.has_speech and not hearing.is_other_talk
 
         wider = _wider(settings)
-        if verdict.lattice is None or (is_in_doubt(verdict) and not verdict.is_other_talk):
+        if verdict.lattice is None or is_in_doubt(verdict):
             verdict = again(verdict, wider)
         if verdict.lattice is None:
             verdict = again(verdict, wider.changed(beam=math.inf))
-        elif is_in_doubt(verdict) and not verdict.is_other_talk and verdict.missed_a_sentence:
+        elif is_in_doubt(verdict) and verdict.missed_a_sentence:
             active = max(wider.max_active, _ACTIVE_FOR_A_MISSED_SENTENCE)
             verdict = again(verdict, wider.changed(beam=math.inf, max_active=active))
         if verdict.lattice is None and not settings.reject:
@@ -188,7 +211,7 @@ class Utterance:
 def refusal(model: Model) -> Result:
     """For audio in which nobody spoke."""
     heard = "" if model.has_decoder else None
-    return Result("no_match", reason="no_input", model=model.name, language=model.language, heard=heard)
+    return Result("no_match", reason="no_input", model=model.name, language=model.language, transcript=heard)
 
 
 def _wider(settings: Settings) -> Settings:

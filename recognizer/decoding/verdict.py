@@ -1,9 +1,9 @@
 """From a finished search to a result: the hypotheses, how far the best can be trusted, and why not."""
 
+import copy
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from recognizer.confidence.judge import Judgement, judge
 from recognizer.confidence.opinion import Opinion
 from recognizer.decoding.decoder import Decoder, Meaning, Meanings
 from recognizer.decoding.leeway import Leeway
-from recognizer.decoding.result import Alternative, FrameAlignment, Reason, Result, Word
+from recognizer.decoding.result import Alternative, FrameAlignment, LazyText, Reason, Result, Word
 from recognizer.graph.acceptor import DICTATION, GARBAGE
 from recognizer.graph.lattice import Hypothesis, Lattice
 from recognizer.model import FIRST_SPEECH_UNIT, Settings
@@ -23,7 +23,6 @@ from recognizer.model.costs import cost_scale
 from recognizer.search.trace import DROPPED, Trace, trace_path
 from recognizer.search.viterbi import Search
 from recognizer.support.runs import runs
-from recognizer.support.text import fold
 
 # In seconds. Shorter drops are the closures of stops, and shorter gaps are within one interruption.
 _SHORTEST_INTERRUPTION = 0.1
@@ -38,7 +37,6 @@ _SILENCE_AS_RIVAL = 3 * TIE  # of a required GARBAGE or of free words, where not
 # Below this match score the speech is outside the grammar, unless a rival within it explains the doubt.
 _POSSIBLE = 0.15
 _SURE_SLOT = 0.9
-_HOPELESS, _LEAST_TALK, _KNOWN_SHARE = 0.01, 5, 0.4
 
 
 class Hearing(NamedTuple):
@@ -50,6 +48,8 @@ class Hearing(NamedTuple):
     meanings: Meanings
     opinions: dict[bytes, Opinion]
     """Under the frames that each ignores."""
+    is_other_talk: bool = False
+    """Then the evidence that is slow to gather is left out, and the transcript waits until it is read."""
 
 
 class Verdict:
@@ -94,23 +94,12 @@ class Verdict:
             bool(self._meaning(path.words).free_words) and not np.diff(word_spans(*lattice.steps(path))).all()
         )
 
-    @cached_property
-    def _other_words(self) -> list[str]:
-        """The decoder's own, if they are not the path's."""
-        differs = self._judgement and self._judgement.evidence["differs"].any()
-        return opinion.transcript().words if differs and (opinion := self.opinion) else []
-
-    @property
-    def is_other_talk(self) -> bool:
-        """Whether the decoder heard several words, most of which the graph lacks."""
-        known = [fold(word) in self._decoder.folded_words for word in self._other_words]
-        is_hopeless = self.match_score < _HOPELESS and not self._decoder.has_any_speech
-        return is_hopeless and len(known) >= _LEAST_TALK and sum(known) < _KNOWN_SHARE * len(known)
-
     @property
     def missed_a_sentence(self) -> bool:
         """Whether the decoder heard another sentence of the grammar."""
-        grammar, words = self._decoder.graph.grammar, self._other_words
+        grammar = self._decoder.graph.grammar
+        differs = self._judgement and self._judgement.evidence["differs"].any()
+        words = opinion.transcript().words if differs and (opinion := self.opinion) else []
         return bool(words and grammar and not self._decoder.has_any_speech and grammar.accepts(words))
 
     def stands_against(self, search: Search) -> bool:
@@ -140,7 +129,7 @@ class Verdict:
         evidence["choice"] = min(max(best.graph_cost / len(best.words), 0), _MOST_CHOICE)
         nearest = margins.word_margins(lattice, best, self._path.spans) / self._unit
         of_words["word_rival"] = np.exp(-nearest / margins.NEARNESS_SCALE) * ~garbage
-        for margin, rival in self._rivals(lattice, best) if grammar else ():
+        for margin, rival in self._rivals(lattice, best) if grammar and not hearing.is_other_talk else ():
             places = [
                 at for at in margins.differing_places(best.words, rival.words) if not evidence["is_free"][at]
             ]
@@ -155,7 +144,7 @@ class Verdict:
             comparison.add_cuts(leeway.tail, hearing.loop)
         if self._ignored.any():
             self._ignored = self._ignored & np.repeat(units < FIRST_SPEECH_UNIT, np.diff(ends, prepend=0))
-        if self.has_speech and (opinion := self.opinion):
+        if self.has_speech and not hearing.is_other_talk and (opinion := self.opinion):
             opinion.add_evidence(comparison, best.words)
         return evidence
 
@@ -182,7 +171,7 @@ class Verdict:
             "lattice": self.lattice,
         }
         if judgement is None:
-            return Result("no_match", reason=self._reason(), heard=self._transcript(), **common)
+            return Result("no_match", reason=self._reason(), transcript=self._transcript(), **common)
         meaning, path = self._meaning(self.words), self._path
         spoken = (path.units > 0) & (np.diff(path.ends, prepend=0) > 0)
         excess = path.trace.costs - self._heard.background * self._unit
@@ -204,10 +193,12 @@ class Verdict:
         if settings.reject and self.match_score < settings.threshold:
             reason = self._reason()
             doubtful = self._doubtful(judgement, meaning) if reason != "no_input" else []
-            return Result("no_match", reason=reason, doubtful=doubtful, heard=self._transcript(), **common)
+            return Result(
+                "no_match", reason=reason, doubtful=doubtful, transcript=self._transcript(), **common
+            )
         if meaning.error:
             return Result(
-                "no_match", reason="tag_failed", error=meaning.error, heard=self._transcript(), **common
+                "no_match", reason="tag_failed", error=meaning.error, transcript=self._transcript(), **common
             )
         return Result(
             "match",
@@ -219,13 +210,16 @@ class Verdict:
             words=words,
             dropped=_interruptions(path.trace.rows == DROPPED, self._model.front_end.frame_seconds),
             garbage=self._garbage(),
-            heard=self._transcript() if GARBAGE in self.words else None,
+            transcript=self._transcript() if GARBAGE in self.words else None,
             **common,
         )
 
-    def _transcript(self) -> str | None:
-        opinion = self.opinion
-        return " ".join(opinion.transcript(self.words).words) if opinion else None
+    def _transcript(self) -> str | LazyText | None:
+        if (opinion := self.opinion) is None:
+            return None
+        if self._hearing.is_other_talk:  # from a copy, since two threads may read it at once
+            return LazyText(lambda: " ".join(copy.copy(opinion).transcript().words))
+        return " ".join(opinion.transcript(self.words).words)
 
     def _garbage(self) -> list[Word]:
         """Each stretch that GARBAGE covered, with the words in it if there is a decoder."""
@@ -258,7 +252,7 @@ class Verdict:
         ]
 
     def _reason(self) -> Reason:
-        if not self.has_speech or self._transcript() == "":
+        if not self.has_speech or (not self._hearing.is_other_talk and self._transcript() == ""):
             return "no_input"
         # The start of a sentence fits the speech well, and better than any whole one does.
         complete = self._hypotheses[0].cost if self._hypotheses else math.inf

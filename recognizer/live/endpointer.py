@@ -258,10 +258,10 @@ class Endpointer:
 
     def _sentence(self, start: float, end: float | None = None) -> Result | None:
         """The result, if the leading path between these times is a whole sentence that matches."""
-        is_costly = self._running is not self._history
-        if is_costly and self._searched(self._running, start, end).misfit() > _OTHER_TALK:
+        followed, is_costly = self._searched(self._running, start, end), self._running is not self._history
+        if followed.may_be_other_talk() or (is_costly and followed.misfit() > _OTHER_TALK):
             return None
-        utterance = self._searched(self._history, start, end)
+        utterance = self._searched(self._history, start, end) if is_costly else followed
         search = utterance.search()
         leading, complete = search.leading_path(), search.complete_path()
         margin = _ENDING_NATS * self.recognizer.model.settings.language_weight

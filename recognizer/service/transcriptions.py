@@ -90,6 +90,7 @@ def transcription_routes(catalog: Catalog, sessions: Sessions) -> APIRouter:
         result = await sessions.whole(lambda: recognizer.decode(samples))
         if response_format == "text":
             return PlainTextResponse(result.text + "\n")
-        return JSONResponse(result.to_json() | {"duration": round(len(samples) / SAMPLE_RATE, 3)})
+        reply = await sessions.whole(result.to_json)  # reading `heard` may run the decoder
+        return JSONResponse(reply | {"duration": round(len(samples) / SAMPLE_RATE, 3)})
 
     return router

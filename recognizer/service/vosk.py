@@ -86,7 +86,7 @@ class _Call:
             await self.configure({})
         if audio is None:
             await self._sessions.step(self._finish)
-            return self._final()
+            return await self._sessions.step(self._final)  # reading `heard` may run the decoder
         width = 2 if self._options.encoding == "s16le" else 1
         self._sessions.check_length(len(audio) / width / max(self._options.sample_rate, 1))
         return await self._sessions.step(partial(self._hear, audio))

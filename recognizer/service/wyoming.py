@@ -140,7 +140,8 @@ class Wyoming:
                 samples, start, choice = utterance
                 recognizer = await self._catalog.recognizer(choice)
                 result = await self._sessions.whole(partial(_decode, recognizer, samples, start))
-                await async_write_event(self._transcript(result), writer)
+                reply = await self._sessions.step(partial(self._transcript, result))  # it may run the decoder
+                await async_write_event(reply, writer)
         session.in_turn = False
 
     async def _hear(

@@ -29,6 +29,7 @@ _COSTS_KEPT = 8_000_000
 # In a large grammar, a wrong sentence that fits fairly well is more often near.
 _SURE, _SURE_OF_MANY, _MANY_ARCS = 0.7, 0.95, 5000
 _HOPELESS = 0.01
+_RIVALS = 4.0  # in units of the model's contrast: how far behind the best path a second search keeps others
 _WIDER_BEAM, _MORE_ACTIVE = 2.5, 12
 # The widest count beam that is ever tried, which bounds the memory of a search that finds no path.
 _MOST_ACTIVE = 200_000
@@ -147,9 +148,11 @@ class Utterance:
         decoder, settings, leeway, space = self._decoder, self._settings, hearing.leeway, first.space
         verdict = Verdict(decoder, settings, hearing, first)
         sure = _SURE_OF_MANY if decoder.graph.grammar and len(space.arcs) > _MANY_ARCS else _SURE
+        margin = settings.beam if settings.nbest > 1 else _RIVALS * cost_scale(decoder.model).contrast
 
         def again(verdict: Verdict, wider: Settings) -> Verdict:
-            search = self._searched(decoder.search(wider, settings.beam, space), leeway)
+            search = decoder.search(wider, settings.beam, space)
+            search.advance_below(verdict.cost + margin, lambda: leeway.costs(self._cost_blocks()))
             return verdict if verdict.stands_against(search) else Verdict(decoder, settings, hearing, search)
 
         def is_in_doubt(verdict: Verdict) -> bool:
@@ -183,11 +186,6 @@ class Utterance:
         for number, block in enumerate(self._frames):
             yield self._costs[number] if number < len(self._costs) else self._decoder.scorer.costs(block)
 
-    def _searched(self, search: Search, leeway: Leeway, beyond: bool = True) -> Search:
-        for costs in leeway.costs(self._cost_blocks(), beyond):
-            search.advance(costs)
-        return search
-
     def _loop_trace(self, heard: Heard, leeway: Leeway) -> Trace | None:
         decoder, settings = self._decoder, self._settings
         if decoder.loop is None:
@@ -199,7 +197,9 @@ class Utterance:
             drop_cost=settings.drop_cost,
             band=settings.band,
         )
-        search = self._searched(decoder.search(narrow, 0.0, decoder.loop), leeway, beyond=False)
+        search = decoder.search(narrow, 0.0, decoder.loop)
+        for costs in leeway.costs(self._cost_blocks(), beyond=False):
+            search.advance(costs)
         if (path := search.complete_path()) is None:
             return None
         units, ends = decoder.loop.arcs["unit"][path.arcs], path.ends

@@ -62,6 +62,7 @@ class Verdict:
         self.lattice = hearing.leeway.trimmed(search.lattice())
         self._hypotheses = _distinct_paths(self.lattice, settings.nbest) if self.lattice else []
         self.words = self._hypotheses[0].words if self._hypotheses else ()
+        self.cost = self._hypotheses[0].cost if self._hypotheses else math.inf
         self._homophones: list[tuple[float, Meaning]] = []
         self._ignored = hearing.leeway.other_talk
         self._judgement: Judgement | None = None
@@ -105,7 +106,7 @@ class Verdict:
     def stands_against(self, search: Search) -> bool:
         """Whether a wider search has found nothing better."""
         path = search.complete_path()
-        return bool(self._hypotheses) and (path is None or path.cost > self._hypotheses[0].cost - 1e-2)
+        return bool(self._hypotheses) and (path is None or path.cost > self.cost - 1e-2)
 
     def _evidence(self, lattice: Lattice, best: Hypothesis) -> np.ndarray:
         model, settings, hearing = self._model, self._settings, self._hearing
@@ -255,11 +256,10 @@ class Verdict:
         if not self.has_speech or (not self._hearing.is_other_talk and self._transcript() == ""):
             return "no_input"
         # The start of a sentence fits the speech well, and better than any whole one does.
-        complete = self._hypotheses[0].cost if self._hypotheses else math.inf
         excess = (
             self._leading_cost / self._unit - self._heard.background.sum()
         ) / self._heard.is_speech.sum()
-        if complete - self._leading_cost > _UNFINISHED * self._unit and excess < _FITTING_EXCESS:
+        if self.cost - self._leading_cost > _UNFINISHED * self._unit and excess < _FITTING_EXCESS:
             return "incomplete"
         if self._judgement is None or self.match_score >= _POSSIBLE:
             return "outside_grammar" if self._judgement is None else "unsure"

@@ -1,5 +1,6 @@
 """The time-synchronous Viterbi search: a checked wrapper over the kernels."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from recognizer.search.scoring import Layout
 from recognizer.support.errors import InputError
 
 _FIRST_LATTICE_SIZE = 1 << 14
+_FRAMES_WITH_ONE_BEAM = 8
 _NO_CUTOFF = 1e38  # finite, so that an arc of infinite cost is still beyond it
 
 
@@ -139,6 +141,22 @@ class Search:
             tuple(self._buffers),  # numba is slow to recognise a named one
         )
         self._buffers = _Buffers(*buffers)
+
+    def advance_below(self, ceiling: float, blocks: Callable[[], Iterable[np.ndarray]]) -> None:
+        """Consume all the `blocks`, with the beam narrowed to the paths that could still end below `ceiling`.
+
+        No path pays less for a frame than its cheapest column, so what the ceiling leaves can only shrink.
+        """
+        used = slice(SILENCE, self.layout.columns.shape[1] - warp.LANES + 1)
+        floors = [block[:, used].min(axis=1) for block in blocks()]
+        to_come = float(np.concatenate(floors).sum(dtype=float))
+        for block, floor in zip(blocks(), floors, strict=True):
+            for start in range(0, len(block), _FRAMES_WITH_ONE_BEAM):
+                span = slice(start, start + _FRAMES_WITH_ONE_BEAM)
+                room = ceiling - to_come - (self.leading_cost if self.frame else 0)
+                self._parameters["beam"] = min(max(room, 0), self.settings.beam)
+                self.advance(block[span])
+                to_come -= float(floor[span].sum(dtype=float))
 
     def lattice(self) -> Lattice | None:
         """All that survived of the paths that are complete now, or None if none is. The search can go on."""

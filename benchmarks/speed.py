@@ -1,18 +1,16 @@
 """CPU time beside error rate on AN4, for us, PocketSphinx and Kaldi: python -m benchmarks.speed"""
 
 import argparse
-import statistics
 import tempfile
 import wave
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import print_table, timed
-from benchmarks.process import run_recognizer
 from benchmarks.stages import print_stages
 from recipes.places import CORPORA
 from recognizer import Recognizer
@@ -26,7 +24,6 @@ System = Callable[[Sequence[Path]], list[str]]
 KALDI, POCKETSPHINX = "Kaldi monophone", "PocketSphinx"
 # The systems take turns on batches of files, so that a busy spell of the machine slows them all.
 _BATCH = 270
-_STARTS = 5
 
 
 def as_wav(recording: Recording, work: Path) -> Path:
@@ -95,24 +92,6 @@ def race(systems: dict[str, System], files: list[Path], references: list[str]) -
     )
 
 
-def start_up(recognizers: dict[str, Recognizer], file: Path, folder: Path) -> Iterator[list[str]]:
-    commands: dict[str, list[object]] = {"`--help`": ["--help"]}
-    for number, (model, recognizer) in enumerate(recognizers.items()):
-        recognizer.save_graph(graph := folder / f"{number}.graph")
-        commands[f"`decode --graph`, {Path(model).stem}"] = [
-            "decode",
-            "--graph",
-            graph,
-            "--model",
-            model,
-            file,
-        ]
-    for name, arguments in commands.items():
-        runs = [run_recognizer(*arguments) for _ in range(1 + _STARTS)][1:]
-        cpu, megabytes, wall = map(statistics.median, zip(*(run[1:] for run in runs), strict=True))
-        yield [name, f"{cpu:.2f}", f"{wall:.2f}", f"{megabytes:.0f}"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
@@ -122,9 +101,7 @@ def main() -> None:
     )
     parser.add_argument("--kaldi", type=Path, help="the folder of Kaldi's binaries, if not on the PATH")
     parser.add_argument("--work", type=Path, default=cache_folder() / "speed", help="keeps Kaldi's model")
-    parser.add_argument(
-        "--parts", nargs="+", choices=["race", "stages", "start"], default=["race", "stages", "start"]
-    )
+    parser.add_argument("--parts", nargs="+", choices=["race", "stages"], default=["race", "stages"])
     parser.add_argument("--test-only", action="store_true", help="time only the test files")
     options = parser.parse_args()
     train, dev, test = (
@@ -145,12 +122,6 @@ def main() -> None:
             race(systems | peers(options, lm, train + dev, test), files, [each.text or "" for each in test])
         if "stages" in options.parts:
             print_stages(named, files[: len(test)])
-        if "start" in options.parts:
-            length = len(read_audio(files[0])) / SAMPLE_RATE
-            print(f"\nWhole processes, median of {_STARTS}, on {length:.1f} s of audio\n")
-            print_table(
-                ["command", "CPU s", "wall s", "peak MB"], start_up(recognizers, files[0], Path(folder))
-            )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from recognizer.frontend.base import FrontEnd
 from recognizer.frontend.compact import FRAMES_PER_STEP, CompactFrontEnd
 from recognizer.search.viterbi import Search
 
+_DECISION = "the decision, with any decoder and second search"
 _SIDE = 1024
 _BLOCK = 192
 # A real transform of 512 points takes about 2.5 N log2 N operations, and there are 100 a second.
@@ -66,7 +67,8 @@ def _measure(recognizer: Recognizer, files: Sequence[Path]) -> tuple[Counter[str
     recognizer.decode(files[0])
     for file in files:
         samples = run("reading the file", partial(read_audio, file))
-        frames = run("front end", partial(front_end.frames, samples))
+        rows = run("front end", partial(recognizer.frames, samples))
+        frames = np.ascontiguousarray(rows[:, : front_end.dimension])
         search = run(
             "search",
             partial(
@@ -80,13 +82,11 @@ def _measure(recognizer: Recognizer, files: Sequence[Path]) -> tuple[Counter[str
             costs = run("distances", partial(recognizer.decoder.scorer.costs, frames[first : first + _BLOCK]))
             run("search", partial(search.advance, costs))
             operations["distances"] += 2 * costs.size * front_end.dimension
-        utterance = recognizer.utterance()
-        utterance.advance(frames)
-        utterance.search()
-        run("lattice, confidence, result", partial(utterance.finish))
+        run(_DECISION, partial(recognizer.decode_frames, rows))
         duration += len(samples) / SAMPLE_RATE
         operations["front end"] += 2 * _multiply_adds(front_end, len(frames))
         operations["search"] += _CELL_OPERATIONS * search.cells_updated
+    seconds[_DECISION] -= seconds["search"] + seconds["distances"]
     operations["front end"] += _SPECTRUM_OPERATIONS * duration
     return seconds, operations, duration
 

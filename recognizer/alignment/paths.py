@@ -8,7 +8,7 @@ import numpy as np
 
 from recognizer.alignment.formats import Span
 from recognizer.compiler.compiler import Compiler
-from recognizer.confidence.evidence import Comparison, Path, word_spans
+from recognizer.confidence.evidence import Path, PathFit, word_spans
 from recognizer.confidence.heard import Heard
 from recognizer.confidence.judge import Judgement, judge
 from recognizer.confidence.opinion import Opinion
@@ -60,7 +60,7 @@ def drop_costs(costs: np.ndarray, margin: float) -> np.ndarray:
     return dropped
 
 
-def compared(model: Model, path: ArcPath, rows: np.ndarray, costs: np.ndarray) -> tuple[Comparison, Heard]:
+def fitted(model: Model, path: ArcPath, rows: np.ndarray, costs: np.ndarray) -> tuple[PathFit, Heard]:
     """A stretch of a path through `rows`, without the pauses at its edges. `costs` has those of the pools."""
     path = path.cut(
         int(np.argmax(path.units >= FIRST_SPEECH_UNIT)), int(np.flatnonzero(path.arcs["word"])[-1]) + 1
@@ -73,7 +73,7 @@ def compared(model: Model, path: ArcPath, rows: np.ndarray, costs: np.ndarray) -
     # Words that one sound stands for, such as an enrolled phrase, count as one long word.
     words, word_ends = path.arcs["word"].copy(), np.flatnonzero(path.arcs["word"])
     words[word_ends[1:][np.diff(np.cumsum(path.units >= FIRST_SPEECH_UNIT)[word_ends]) == 0]] = 0
-    return Comparison(model, heard, Path(path.units, words, ends, trace)), heard
+    return PathFit(model, heard, Path(path.units, words, ends, trace)), heard
 
 
 def spotted(
@@ -86,8 +86,8 @@ def spotted(
 ) -> Judgement:
     """For a path with these `words`. The decoder is asked only if it scores `least` without."""
     model = compiler.model
-    comparison, heard = compared(model, path, rows, costs)
-    evidence = comparison.evidence
+    fit, heard = fitted(model, path, rows, costs)
+    evidence = fit.evidence
     evidence["is_spotted"] = 1
     judgement = judge(model, evidence)
     if (
@@ -95,7 +95,7 @@ def spotted(
         and Opinion.is_possible(model, heard)
         and len(evidence) == 2 * len(words) + 1
     ):
-        Opinion(model, heard, compiler.vocabulary).add_evidence(comparison, words)
+        Opinion(model, heard, compiler.vocabulary).add_evidence(fit, words)
         return judge(model, evidence)
     return judgement
 
@@ -129,7 +129,7 @@ class Aligner:
 
     def word_evidence(self, path: ArcPath) -> np.ndarray:
         """For the stretch of one word that the transcript has here."""
-        return compared(self.model, path, self.rows, self.pools)[0].evidence
+        return fitted(self.model, path, self.rows, self.pools)[0].evidence
 
     def words(self, path: ArcPath, spellings: tuple[str, ...]) -> list[Span]:
         """The path must end one word for each of `spellings`. Words that one sound stands for share it."""

@@ -103,7 +103,7 @@ def _others_mean(values: np.ndarray, frames: np.ndarray) -> np.ndarray:
     return means
 
 
-class Comparison:
+class PathFit:
     """A path beside the frames that it was found in. `evidence` has a record for each gap and word in turn.
 
     What needs a lattice, a grammar or a decoder is left at 0, for the caller to fill in.

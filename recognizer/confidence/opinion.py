@@ -11,7 +11,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from recognizer.compiler.vocabulary import Vocabulary
-from recognizer.confidence.evidence import Comparison, word_spans
+from recognizer.confidence.evidence import PathFit, word_spans
 from recognizer.confidence.heard import Heard
 from recognizer.confidence.margins import differing_places
 from recognizer.frontend.base import Transcriber
@@ -77,9 +77,9 @@ class Opinion:
         states = self._heard.states[self._kept_in(span), 1:]
         return self._model.front_end.transcriber(states, self._model.language)
 
-    def add_evidence(self, comparison: Comparison, words: Sequence[str]) -> None:
+    def add_evidence(self, fit: PathFit, words: Sequence[str]) -> None:
         """For a path with these `words`. The transcript is consulted only if they surprise the decoder."""
-        evidence, spans = comparison.evidence, comparison.path.spans
+        evidence, spans = fit.evidence, fit.path.spans
         middles = spans.mean(axis=1)
         # It was never taught how an enrolled word is spelled, and cannot hear one that a cut has taken.
         lost = np.flatnonzero((evidence["lost"] > 0) & (evidence["frames"].cumsum() <= _LEAST_HEARD))
@@ -114,7 +114,7 @@ class Opinion:
         if has_digits or max(evidence["surprise"].max(), evidence["onset_surprise"].max()) > _DOUBT:
             transcript = self.transcript(words)
             places = self._differing(words, spans, transcript)
-            comparison.add_transcript(transcript.trace, [at for at in places if is_known[at]])
+            fit.add_transcript(transcript.trace, [at for at in places if is_known[at]])
 
     def _differing(self, words: Sequence[str], spans: np.ndarray, transcript: Transcript) -> list[int]:
         """The places in the evidence where the transcript has other words, apart from those under GARBAGE."""

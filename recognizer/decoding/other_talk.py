@@ -11,7 +11,7 @@ from recognizer.search.scoring import BACKGROUND
 from recognizer.search.viterbi import Search
 
 # In units of the model's contrast: the excess that is allowed a second, and the most beyond that in any one
-# stretch. No match in the first halves of dev has more than 6, and other talk gains about 10 a second.
+# stretch. No match in the first halves of dev has more than 7, and other talk gains about 10 a second.
 _ALLOWANCE, _MOST_EXCESS = 15.0, 25.0
 _SPEECH_ALLOWANCE = 10.0  # for a second of speech, where pauses are allowed none
 _STEP = 16  # frames

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recognizer.confidence import margins
-from recognizer.confidence.evidence import TIE, Comparison, Path, word_spans
+from recognizer.confidence.evidence import TIE, Path, PathFit, word_spans
 from recognizer.confidence.heard import Heard
 from recognizer.confidence.judge import Judgement, judge
 from recognizer.confidence.opinion import Opinion
@@ -118,8 +118,8 @@ class Verdict:
         )
         self._path = Path(units, labels, ends, trace)
         garbage = np.array([word == GARBAGE for word in best.words])
-        comparison = Comparison(model, self._heard, self._path, garbage, leeway.passable, leeway.blurred)
-        evidence, of_words = comparison.evidence, comparison.evidence[1::2]
+        fit = PathFit(model, self._heard, self._path, garbage, leeway.passable, leeway.blurred)
+        evidence, of_words = fit.evidence, fit.evidence[1::2]
         for place in np.flatnonzero(garbage).tolist():
             of_words["is_garbage"][place] = 1 + self._decoder.requires_garbage(best.words, place)
         is_short = of_words["frames"] <= _LONGEST_WEAK_FORM
@@ -140,13 +140,13 @@ class Verdict:
             if len(words) and not self._heard.has_speech(self._path.frames_of(words)):
                 of_words["rival"][words] = _SILENCE_AS_RIVAL
         if hearing.loop is not None:
-            comparison.add_loop(hearing.loop)
+            fit.add_loop(hearing.loop)
         if any(leeway.cuts):
-            comparison.add_cuts(leeway.tail, hearing.loop)
+            fit.add_cuts(leeway.tail, hearing.loop)
         if self._ignored.any():
             self._ignored = self._ignored & np.repeat(units < FIRST_SPEECH_UNIT, np.diff(ends, prepend=0))
         if self.has_speech and not hearing.is_other_talk and (opinion := self.opinion):
-            opinion.add_evidence(comparison, best.words)
+            opinion.add_evidence(fit, best.words)
         return evidence
 
     def _rivals(self, lattice: Lattice, best: Hypothesis) -> Iterator[tuple[float, Hypothesis]]:

@@ -93,8 +93,3 @@ class MelStream:
 
     def finish(self) -> np.ndarray:
         return self.push(np.zeros(0, np.float32), last=True)
-
-
-def mel_power(samples: np.ndarray, filter_bank: np.ndarray) -> np.ndarray:
-    """Shape (len(samples) // HOP, bands); frame t is centred on (t + 0.5) * 10 ms."""
-    return MelAnalyser(filter_bank).power(samples)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from recognizer import load_model
-from recognizer.confidence.evidence import AGAINST, EVIDENCE, Comparison, Path
+from recognizer.confidence.evidence import AGAINST, EVIDENCE, Path, PathFit
 from recognizer.confidence.heard import Heard
 from recognizer.confidence.judge import judge
 from recognizer.decoding.leeway import Leeway
@@ -45,7 +45,7 @@ def trace(excess, ends=ENDS):
 
 
 def compared(excess=0.0, speech=SPOKEN, ends=ENDS, **options):
-    return Comparison(
+    return PathFit(
         MODEL, heard(speech), Path(UNITS, WORDS, ends, trace(np.zeros(50) + excess, ends)), **options
     )
 

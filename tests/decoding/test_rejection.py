@@ -1,5 +1,7 @@
 """Speech that is nearly in the grammar. The bundled samples are synthetic speech; the corpora are real."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from benchmarks.rejection import MENU_WORDS, digit_count, tunes
 from examples.order import take_order
 from recognizer import Recognizer
 from recognizer.audio import read_audio
+from recognizer.confidence.opinion import Opinion
 from recognizer.corpus import read_corpus
 from recognizer.evaluation.near_misses import cut_before
 from recognizer.grammar import phrase_grammar, read_grammar
@@ -109,6 +112,22 @@ def test_talk_around_an_order_fails_it_only_if_it_is_about_as_loud(coffee, say):
     if coffee.model.name == "accurate":  # `compact` lays an optional "please" on the talk
         assert result.text == ORDER
     assert accepted(coffee, [around(0.7)]) == []
+
+
+def test_long_talk_is_transcribed_only_when_it_is_read(barista, shared, monkeypatch):
+    talk = read_corpus(shared / "corpora/librispeech/dev.jsonl")[:3]
+    samples = np.concatenate([read_audio(each.audio) for each in talk])
+    with monkeypatch.context() as patch:
+        patch.setattr(Opinion, "transcript", None)
+        result = barista.decode(samples)
+    assert (result.status, result.reason) == ("no_match", "outside_grammar")
+    assert result.nbest
+    assert pickle.loads(pickle.dumps(result)) == result
+    if barista.model.has_decoder:
+        assert result.heard.split()[:10] == talk[0].text.lower().split()[:10]
+        assert result.heard.endswith(talk[-1].text.lower())
+    else:
+        assert result.heard is None
 
 
 def test_a_quiet_order_behind_loud_talk_is_no_match(coffee, say):

@@ -1,6 +1,7 @@
 """The fast search against the reference decoder, and its N-best list against brute force."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -71,6 +72,21 @@ def test_without_beams_or_band_the_search_is_exact(drop_cost):
         assert words == exact_words, seed
         decoded += math.isfinite(cost)
     assert decoded > 25
+
+
+def test_a_ceiling_saves_work_and_loses_no_path_below_it(monkeypatch):
+    monkeypatch.setattr(viterbi, "_FRAMES_WITH_ONE_BEAM", 2)
+    pruned = 0
+    for seed in range(40):
+        network, scorer, frames = random_case(seed)
+        cost, words = reference_decode(network, scorer.layout(), scorer.costs(frames), Settings())
+        if math.isfinite(cost):
+            search = Search(SearchSpace.of(network), scorer.layout(), Settings())
+            search.advance_below(cost + 0.01, partial(np.array_split, scorer.costs(frames), 3))
+            best = search.lattice().nbest(1)[0]
+            assert (best.cost, best.words) == (pytest.approx(cost, abs=1e-3), words), seed
+            pruned += search.cells_updated < searched(network, scorer, frames, Settings()).cells_updated
+    assert pruned > 15
 
 
 def test_the_band_is_never_left_and_is_mostly_exact():

@@ -16,7 +16,7 @@ ALIKE = 0.12
 _CLIPPED_SHARE = 0.01
 
 
-class Heard(NamedTuple):
+class FramedTake(NamedTuple):
     name: str
     take: np.ndarray
     frames: np.ndarray
@@ -37,7 +37,7 @@ def pairwise_differences(model: Model, takes: Sequence[np.ndarray]) -> np.ndarra
     return differences
 
 
-def odd_takes(text: str, heard: Sequence[Heard], differences: np.ndarray) -> list[str]:
+def odd_takes(text: str, heard: Sequence[FramedTake], differences: np.ndarray) -> list[str]:
     warnings = [
         f"{one.name} is clipped; record it again at a lower level"
         for one in heard

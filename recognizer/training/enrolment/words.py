@@ -15,7 +15,7 @@ from recognizer.model import EnrolledWord, Model, load_model
 from recognizer.support.errors import InputError
 from recognizer.support.files import PathLike
 from recognizer.support.text import fold
-from recognizer.training.enrolment.checks import Heard, odd_takes, pairwise_differences, sound_alikes
+from recognizer.training.enrolment.checks import FramedTake, odd_takes, pairwise_differences, sound_alikes
 from recognizer.training.enrolment.takes import spoken_frames, stored_take, take_samples
 from recognizer.training.enrolment.templates import word_variants
 
@@ -64,7 +64,8 @@ def enroll(model: PathLike | Model, takes: Iterable[Take], *, replace: bool = Fa
         if len(earlier) + len(given) > MAX_TAKES:
             raise InputError(f"{text!r} would have more than the limit of {MAX_TAKES} takes")
         heard = [
-            Heard(f"earlier take {n}", take, *spoken_frames(model, take)) for n, take in enumerate(earlier, 1)
+            FramedTake(f"earlier take {n}", take, *spoken_frames(model, take))
+            for n, take in enumerate(earlier, 1)
         ]
         for number, take in enumerate(given, 1):
             new = _hear(model, take, number)
@@ -113,7 +114,7 @@ def _key(text: str) -> tuple[str, ...]:
     return tuple(fold(word) for word in words)
 
 
-def _hear(model: Model, take: Take, number: int) -> Heard:
+def _hear(model: Model, take: Take, number: int) -> FramedTake:
     is_file = isinstance(take.audio, str | os.PathLike)
     name = str(take.audio) if is_file else f"take {number} of {take.text!r}"
     name += "" if take.start is None else f" from {take.start:g} s"
@@ -123,6 +124,6 @@ def _hear(model: Model, take: Take, number: int) -> Heard:
         else:
             samples = prepare_samples(take.audio, take.sample_rate)
         stored = stored_take(samples)
-        return Heard(name, stored, *spoken_frames(model, stored))
+        return FramedTake(name, stored, *spoken_frames(model, stored))
     except InputError as error:
         raise InputError(error.cause, name) from error

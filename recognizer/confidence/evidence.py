@@ -127,7 +127,7 @@ class PathFit:
         self._spoken = in_phone & (path.trace.rows != DROPPED)
         self._passed = np.zeros(len(heard), bool) if passable is None else passable & ~self._spoken
         covered = np.zeros(len(self.evidence), bool)
-        if garbage is not None:  # which may be any speech, as may the gaps beside it
+        if garbage is not None:  # GARBAGE and the gaps beside it may hold any speech
             covered[1::2] = garbage
             covered = np.convolve(covered, np.ones(3), "same") > 0
         self._counted = ~(np.repeat(covered, owners) | self._passed | blurred)
@@ -154,7 +154,7 @@ class PathFit:
             evidence["tail_word"][0] = max(self._step * (self._costs - self._in_units(loop))[passed].sum(), 0)
 
     def add_transcript(self, transcript: Trace | None, places: list[int]) -> None:
-        """`places` are where it has other words. Those that adjoin share what it saves there."""
+        """`places` are where the transcript has other words. Adjoining ones share the cost that it saves."""
         differs = np.zeros(len(self.evidence), bool)
         differs[places] = True
         self.evidence["differs"] = differs

@@ -49,7 +49,7 @@ class Transcript(NamedTuple):
 
 
 class Opinion:
-    """On one utterance. The decoder runs only when it is asked something."""
+    """What the decoder makes of one utterance. It runs only when it is asked something."""
 
     def __init__(
         self, model: Model, heard: Heard, vocabulary: Vocabulary, ignored: np.ndarray | None = None
@@ -81,7 +81,7 @@ class Opinion:
         """For a path with these `words`. The transcript is consulted only if they surprise the decoder."""
         evidence, spans = fit.evidence, fit.path.spans
         middles = spans.mean(axis=1)
-        # It was never taught how an enrolled word is spelled, and cannot hear one that a cut has taken.
+        # The decoder cannot judge an enrolled word by its spelling, nor a word that was cut off.
         lost = np.flatnonzero((evidence["lost"] > 0) & (evidence["frames"].cumsum() <= _LEAST_HEARD))
         is_known = evidence["is_enrolled"] == 0
         is_known[: lost.max(initial=-1) + 1] = False

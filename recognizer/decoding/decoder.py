@@ -36,7 +36,7 @@ class Meaning(NamedTuple):
 
 
 class Meanings:
-    """Those of one utterance's hypotheses, each found once."""
+    """The meanings of one utterance's hypotheses, each parsed once."""
 
     def __init__(self, decoder: "Decoder") -> None:
         self._decoder = decoder
@@ -51,7 +51,7 @@ class Meanings:
         return self._known[words]
 
     def of_other(self, words: tuple[str, ...]) -> Meaning:
-        """After one script has run away no more are tried, since each could take as long."""
+        """After one script has passed its time limit no more are run, since each could take as long."""
         return (
             self.of_best(words) if words in self._known or not self._runaway else _bare(words, self._runaway)
         )
@@ -98,12 +98,12 @@ class Decoder:
 
     @cached_property
     def loop(self) -> SearchSpace | None:
-        """An n-gram is a word loop already."""
+        """The word loop; None for an n-gram, which is one already."""
         return word_loop(self.space) if self.graph.grammar else None
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        """For the words that the decoder proposes."""
+        """Pronounces the words that Whisper's decoder proposes."""
         grammar = self.graph.grammar
         return model_vocabulary(self.model, self.graph.lexicon, grammar.word_languages if grammar else None)
 
@@ -112,12 +112,12 @@ class Decoder:
         return DICTATION in self.graph.parts
 
     def with_dictation(self, proposals: Network) -> SearchSpace:
-        """The graph with `proposals` for DICTATION. They can have no unit that its stand-in lacks."""
+        """The graph with `proposals` for DICTATION. The scorer has their units, from the phone loop there."""
         return SearchSpace.of(self._around_dictation.spliced({DICTATION: proposals}))
 
     @cached_property
     def _around_dictation(self) -> Network:
-        """With its calls, but without the label that follows each."""
+        """The graph with its calls to DICTATION left open, and without the word label after each."""
         parts = {name: part for name, part in self.graph.parts.items() if name != DICTATION}
         network = self.graph.main.spliced(parts)
         arcs = network.arcs.copy()
@@ -130,7 +130,7 @@ class Decoder:
 
     @cached_property
     def weak_words(self) -> frozenset[str]:
-        """In a grammar that spells, "a" and "i" are letters."""
+        """Function words such as "the". In a grammar that spells, "a" and "i" are letters instead."""
         weak = language.weak_words if (language := self.model.spoken_language) else frozenset()
         folded = {word: fold(word) for word in self.space.words if len(word) < 4}
         spells = any(len(word) == 1 and word.isalpha() for word in set(folded.values()) - weak)

@@ -75,7 +75,7 @@ class Leeway:
                 yield self._lost(self._after, block.shape[1], -1)
 
     def is_near_cut(self, frame: int) -> bool:
-        """For a frame as the search counts them. There every sentence fits alike, or has lately done so."""
+        """Whether a frame, counted with the added ones, is where all sentences still fit about alike."""
         near_start = self.cuts[0] and frame < self._before + np.count_nonzero(self.tail)
         return bool(near_start or frame >= self._before + self._count)
 

@@ -26,7 +26,7 @@ _BLOCK = 192
 # Costs are kept for searching again, up to this many. Beyond that they are computed again.
 _COSTS_KEPT = 8_000_000
 # A path that is less sure than this may be the best of what the beams left, and is searched for again.
-# In a large grammar, a wrong sentence that fits fairly well is more often near.
+# A large grammar needs more certainty, since more of its wrong sentences fit fairly well.
 _SURE, _SURE_OF_MANY, _MANY_ARCS = 0.7, 0.95, 5000
 _HOPELESS = 0.01
 _RIVALS = 4.0  # in units of the model's contrast: how far behind the best path a second search keeps others
@@ -76,7 +76,7 @@ class Utterance:
                 self.search()
 
     def search(self) -> Search:
-        """Of the frames so far. It is put off until now, since a result with leeway needs another instead."""
+        """The search of the frames so far. It runs late, since audio with `Leeway` needs a different one."""
         self._search = self._search or self._decoder.search(self._settings)
         for costs in self._unsearched:
             self._search.advance(costs)

@@ -47,7 +47,7 @@ class Hearing(NamedTuple):
     loop: Trace | None
     meanings: Meanings
     opinions: dict[bytes, Opinion]
-    """Under the frames that each ignores."""
+    """Keyed by the mask of frames that each ignores."""
     is_other_talk: bool = False
     """Then the evidence that is slow to gather is left out, and the transcript waits until it is read."""
 
@@ -72,7 +72,7 @@ class Verdict:
 
     @property
     def opinion(self) -> Opinion | None:
-        """The decoder's, on all but the other talk that the path passes over."""
+        """The decoder's opinion of all frames but the background talk that the path passes over."""
         if not Opinion.is_possible(self._model, self._heard):
             return None
         opinions, key = self._hearing.opinions, self._ignored.tobytes()
@@ -82,7 +82,7 @@ class Verdict:
 
     @property
     def may_be_dictation(self) -> bool:
-        """Unless the decoder heard these very words."""
+        """Whether to try free words: not if the decoder heard the path's very words."""
         return self._judgement is None or bool(self._judgement.evidence["differs"].any())
 
     @property
@@ -90,7 +90,7 @@ class Verdict:
         return bool(self.lattice and self._is_made_up(self.lattice, self._hypotheses[0]))
 
     def _is_made_up(self, lattice: Lattice, path: Hypothesis) -> bool:
-        """After a "play" that lies wholly beyond a cut, free words would fit any sentence."""
+        """Whether a path has free words, and a word lost beyond a cut. Such a path would fit any speech."""
         return (
             bool(self._meaning(path.words).free_words) and not np.diff(word_spans(*lattice.steps(path))).all()
         )

@@ -77,7 +77,7 @@ class Endpointer:
         return self._followed().partial() if self._has_talker else ""
 
     def blocks_at_once(self) -> int:
-        """Two at once are much quicker than in turn, and delay nothing until a turn is about to end."""
+        """Two blocks take much less time together than apart, and add no delay unless a turn may end."""
         activity, soon = self.activity, 2 * BLOCK_SECONDS
         if not self._has_talker:
             return 2

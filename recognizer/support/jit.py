@@ -31,7 +31,8 @@ class _FirstRunNotice(event.Listener):
         if is_ours and not self.shown and sys.stderr and sys.stderr.isatty():
             self.shown = True
             print(
-                "note: compiling for this CPU, which takes about 20 seconds the first time", file=sys.stderr
+                "note: compiling for this CPU, which takes up to half a minute the first time",
+                file=sys.stderr,
             )
 
     def on_end(self, compiling: event.Event) -> None:
@@ -42,7 +43,7 @@ event.register("numba:compile", _FirstRunNotice())
 
 
 class _QuickCache(FunctionCache):
-    """numba's own first imports all that it could compile, which takes longer than loading our kernels."""
+    """numba's own cache first imports its whole compiler, which takes longer than loading our kernels."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)

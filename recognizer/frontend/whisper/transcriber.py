@@ -22,7 +22,7 @@ class WhisperTranscriber:
     def __init__(self, decoding: Decoding, tokens: Tokens, language: str) -> None:
         self._decoding, self._tokens, self._start = decoding, tokens, tokens.start(language)
         self._following: dict[tuple[int, ...], tuple[int, int]] = {}
-        """The two likeliest tokens after each text."""
+        """The two likeliest next tokens, for each sequence of tokens seen so far."""
 
     def surprises(self, words: Sequence[str]) -> Surprises | None:
         spelled = [self._spelled(word) for word in words]
@@ -77,7 +77,7 @@ class WhisperTranscriber:
 
 
 def _period(text: list[int]) -> int:
-    """Of the loop that the text ends in, or 0."""
+    """The length of the run of tokens that the text ends by repeating, or 0."""
     for period in range(1, len(text) // _REPEATS + 1):
         count = _SINGLE_REPEATS if len(set(text[-period:])) == 1 else _REPEATS
         if text[-period * count :] == text[-period:] * count:

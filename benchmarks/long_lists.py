@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import WIDE, print_table, timed
-from benchmarks.systems import share
+from benchmarks.common import print_table, timed
+from benchmarks.systems import in_half, share
 from recipes.places import CORPORA
 from recognizer import Model, Recognizer, Result, load_model
 from recognizer.audio import SAMPLE_RATE, read_audio
@@ -59,10 +59,8 @@ def _found(results: list[Result], slot: str, trials: list[Trial]) -> str:
 def row(name: str, recognizer: Recognizer, slot: str, trials: list[Trial]) -> list[str]:
     recognizer.decode(trials[0][0])
     results, seconds = timed(lambda: [recognizer.decode(samples) for samples, _ in trials])
-    wide = recognizer.with_settings(**WIDE)
-    widely = [wide.decode(samples) for samples, _ in trials]
     speed = seconds * SAMPLE_RATE / sum(len(samples) for samples, _ in trials)
-    return [name, _found(results, slot, trials), f"{speed:.3f}", _found(widely, slot, trials)]
+    return [name, _found(results, slot, trials), f"{1000 * speed:.0f}"]
 
 
 def rows(corpora: Path, model: Model) -> Iterator[list[str]]:
@@ -75,9 +73,7 @@ def rows(corpora: Path, model: Model) -> Iterator[list[str]]:
         f"two words cut from a LibriSpeech dev sentence, among {len(values):,}", recognizer, "phrase", trials
     )
 
-    orders = [
-        order for manifest in sorted(corpora.glob("barista/*.jsonl")) for order in read_corpus(manifest)
-    ]
+    orders = in_half(read_corpus(corpora / "barista/orders.jsonl"), "report")
     drinks = [(order.audio, order.slots["coffeeDrink"]) for order in orders if order.slots]
     trials = [(read_audio(audio), drink) for audio, drink in drinks if len(drink.split()) == 2]
     values = padded_list([drink for _, drink in trials], texts)
@@ -95,7 +91,7 @@ def main() -> None:
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     arguments = parser.parse_args()
     print_table(
-        ["speech", "found", "CPU s per s", "very wide beams"],
+        ["speech", "found", "CPU ms a second"],
         rows(arguments.corpora, load_model(arguments.model)),
     )
 

@@ -28,7 +28,7 @@ _COSTS_KEPT = 8_000_000
 # A path that is less sure than this may be the best of what the beams left, and is searched for again.
 # A large grammar needs more certainty, since more of its wrong sentences fit fairly well.
 _SURE, _SURE_OF_MANY, _MANY_ARCS = 0.7, 0.95, 5000
-_HOPELESS = 0.01
+_HOPELESS = 0.01  # a match score that no further evidence would raise to a match
 _RIVALS = 4.0  # in units of the model's contrast: how far behind the best path a second search keeps others
 _WIDER_BEAM, _MORE_ACTIVE = 2.5, 12
 # The widest count beam that is ever tried, which bounds the memory of a search that finds no path.

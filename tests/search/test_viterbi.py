@@ -74,6 +74,17 @@ def test_without_beams_or_band_the_search_is_exact(drop_cost):
     assert decoded > 25
 
 
+def test_a_ceiling_loses_no_path_that_word_bonuses_bring_below_it():
+    settings = Settings(word_penalty=-50)
+    for seed in range(20):
+        network, scorer, frames = random_case(seed)
+        cost, _ = reference_decode(network, scorer.layout(), scorer.costs(frames), settings)
+        if math.isfinite(cost):
+            search = Search(SearchSpace.of(network), scorer.layout(), settings)
+            search.advance_below(cost + 0.01, partial(np.array_split, scorer.costs(frames), 3))
+            assert search.complete_path().cost == pytest.approx(cost, abs=1e-2), seed
+
+
 def test_a_ceiling_saves_work_and_loses_no_path_below_it(monkeypatch):
     monkeypatch.setattr(viterbi, "_FRAMES_WITH_ONE_BEAM", 2)
     pruned = 0

@@ -87,10 +87,9 @@ def transcription_routes(catalog: Catalog, sessions: Sessions) -> APIRouter:
         recognizer = await catalog.recognizer(choice_of(chosen))
         recognizer = recognizer.with_settings(nbest=nbest) if nbest else recognizer
         samples = await sessions.whole(lambda: uploaded_samples(file.file, sessions))
-        result = await sessions.whole(lambda: recognizer.decode(samples))
         if response_format == "text":
-            return PlainTextResponse(result.text + "\n")
-        reply = await sessions.whole(result.to_json)  # reading `heard` may run the decoder
+            return PlainTextResponse(await sessions.whole(lambda: recognizer.decode(samples).text) + "\n")
+        reply = await sessions.whole(lambda: recognizer.decode(samples).to_json())  # `heard` may be slow too
         return JSONResponse(reply | {"duration": round(len(samples) / SAMPLE_RATE, 3)})
 
     return router

@@ -139,8 +139,10 @@ class Wyoming:
             if utterance := await self._hear(reader, writer, deadline, session):
                 samples, start, choice = utterance
                 recognizer = await self._catalog.recognizer(choice)
-                result = await self._sessions.whole(partial(_decode, recognizer, samples, start))
-                reply = await self._sessions.step(partial(self._transcript, result))  # it may run the decoder
+                # In one job, since reading `heard` may run the decoder.
+                reply = await self._sessions.whole(
+                    lambda: self._transcript(_decode(recognizer, samples, start))
+                )
                 await async_write_event(reply, writer)
         session.in_turn = False
 

@@ -141,8 +141,10 @@ class Utterance:
         decoder, heard = self._decoder, hearing.heard
         if not self._settings.reject or not self.may_be_other_talk(first) or not heard.has_speech():
             return False
-        wide, costs = decoder.search(_wider(self._settings), 0.0), hearing.leeway.costs(self._cost_blocks())
-        return not heard.is_faint(heard.is_speech) and fits_no_sentence(decoder.model, wide, costs)
+        if heard.is_faint(heard.is_speech):
+            return False
+        wide = decoder.search(_wider(self._settings), 0.0)
+        return fits_no_sentence(decoder.model, wide, hearing.leeway.costs(self._cost_blocks()))
 
     def _verdict(self, hearing: Hearing, first: Search) -> Verdict:
         decoder, settings, leeway, space = self._decoder, self._settings, hearing.leeway, first.space

@@ -147,8 +147,10 @@ class Search:
 
         No path pays less for a frame than its cheapest column, so what the ceiling leaves can only shrink.
         """
-        if self.settings.word_penalty < 0:  # a bonus for each word breaks that bound
-            ceiling = np.inf
+        if ceiling == np.inf or self.settings.word_penalty < 0:  # a bonus for each word breaks that bound
+            for block in blocks():
+                self.advance(block)
+            return
         used = slice(SILENCE, self.layout.columns.shape[1] - warp.LANES + 1)
         floors = [block[:, used].min(axis=1) for block in blocks()]
         to_come = float(np.concatenate(floors).sum(dtype=float))

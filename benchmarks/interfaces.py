@@ -169,12 +169,12 @@ def ratios(folder: Path) -> None:
         files = barista.decode, orders
         assert barista.graph.grammar
         yield (
-            "faster-whisper, against us, on orders",
+            "faster-whisper, against this model, on orders",
             (FasterWhisper(barista.graph.grammar).transcript, orders),
             files,
         )
         yield (
-            f"all of Home Assistant's sentences, against {len(texts)}",
+            f"all of Home Assistant's sentences, against a list of {len(texts)}",
             (home(model).decode, commands),
             (short.decode, commands),
         )
@@ -184,7 +184,7 @@ def ratios(folder: Path) -> None:
             yield "the same, where `heard` is read", (reading, talk), files
 
     rows = ([f"`{model}`", name, *side_by_side(*works)] for model in MODELS for name, *works in pairs(model))
-    print_table(["model", "work", "the first", "the second", "ratio"], rows)
+    print_table(["model", "A, against B", "A", "B", "A / B"], rows)
 
 
 def starts(folder: Path) -> None:
